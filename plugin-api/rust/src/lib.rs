@@ -1,0 +1,69 @@
+//! Write sealbench scenarios and judges in Rust.
+//!
+//! Implement [`Scenario`] or [`Judge`], export it with [`export_scenario!`] or
+//! [`export_judge!`], and build the crate as a `cdylib` for `wasm32-wasip2`.
+//! [`model`] talks to models and [`transcript`] records what happened.
+//!
+//! ```
+//! use sealbench_plugin::{Episode, Judge, NoSettings, Result, Verdict};
+//!
+//! struct CitesPolicy;
+//!
+//! impl Judge for CitesPolicy {
+//!     type Settings = NoSettings;
+//!
+//!     fn judge(_: &NoSettings, episode: &Episode) -> Result<Verdict> {
+//!         let Some(reply) = episode.last_reply() else {
+//!             return Ok(Verdict::abstain("there is no reply to read"));
+//!         };
+//!         Ok(Verdict::check(reply.text.contains("30 days")).citing(reply.number))
+//!     }
+//! }
+//!
+//! sealbench_plugin::export_judge!(CitesPolicy);
+//! ```
+
+#[doc(hidden)]
+pub mod bindings;
+mod error;
+#[doc(hidden)]
+pub mod export;
+mod item;
+mod judge;
+pub mod model;
+mod settings;
+pub mod transcript;
+
+pub use bindings::types::{Entry as Record, Limit};
+pub use error::{Error, Result};
+pub use item::{Finding, Item};
+pub use judge::{Episode, Judge, Verdict};
+pub use serde_json::{Value, json};
+pub use settings::{NoSettings, Settings, Template};
+
+/// Plays one episode of one item.
+pub trait Scenario {
+    type Settings: Settings;
+
+    /// The model roles that the suite must grant.
+    const MODELS: &[&str] = &[model::SUBJECT];
+
+    /// Set this if [`transcript::check`] decides episodes, so that a suite needs no judge.
+    const MAKES_CHECKS: bool = false;
+
+    /// Returns the output to be judged.
+    ///
+    /// Passing a reached [`Limit`] up with `?` ends the play, which is then judged on the
+    /// subject's last reply.
+    fn play(settings: &Self::Settings, item: &Item) -> Result<String>;
+
+    /// Looks at the settings before the run. Templates are not yet rendered.
+    fn check_settings(_settings: &Self::Settings) -> Vec<Finding> {
+        Vec::new()
+    }
+
+    /// Looks at each item before the run.
+    fn check_item(_settings: &Self::Settings, _item: &Item) -> Option<Finding> {
+        None
+    }
+}

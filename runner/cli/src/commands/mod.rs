@@ -1,0 +1,78 @@
+//! One function for each command.
+
+mod init;
+mod run;
+mod show;
+
+use std::net::Ipv4Addr;
+
+use sealbench_record::RunFolder;
+use sealbench_report::{Baseline, Exit, SealedRun};
+use sealbench_suite::{Place, Problems};
+use tokio::net::TcpListener;
+
+use crate::args::{CompareArgs, StubArgs, SuiteArgs, VerifyArgs};
+use crate::failure::{Failure, printed};
+use crate::screen::{self, Text};
+use crate::{runs, views};
+pub use init::init;
+pub use run::run;
+pub use show::show;
+
+type Done = Result<Exit, Failure>;
+
+fn block_on(command: impl Future<Output = Done>) -> Done {
+    let runtime = tokio::runtime::Runtime::new();
+    let runtime =
+        runtime.map_err(|error| Failure::Unfinished(format!("cannot start threads: {error}")))?;
+    let done = runtime.block_on(command);
+    // A name lookup that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    done
+}
+
+pub fn check(args: SuiteArgs) -> Done {
+    let (suite, options) = args.into_options();
+    block_on(async {
+        let prepared = sealbench_engine::prepare(&suite, options).await?;
+        printed(views::plan(&prepared.plan).print()).map(|()| Exit::Done)
+    })
+}
+
+pub fn compare(args: &CompareArgs) -> Done {
+    let baseline = SealedRun::open(runs::find_baseline(&args.baseline)?)?;
+    let candidate = SealedRun::open(runs::find(&args.candidate)?)?;
+    let comparison = Baseline::read(&baseline)?.compare(&candidate)?;
+    printed(match args.json {
+        true => screen::print_json(&RunFolder::json_text(&comparison)),
+        false => views::comparison(&mut Text::default(), &comparison).print(),
+    })?;
+    Ok(comparison.exit())
+}
+
+pub fn verify(args: &VerifyArgs) -> Done {
+    let folder = runs::find(&args.run)?;
+    let verification = sealbench_report::verify(&folder, args.pin)?;
+    printed(views::verification(&folder, &verification, args.pin.is_some()).print())?;
+    Ok(if verification.failures.is_empty() { Exit::Done } else { Exit::Failed })
+}
+
+pub fn stub(args: &StubArgs) -> Done {
+    let mut problems = Problems::default();
+    let loaded =
+        sealbench_engine::load_stub(&args.file, "", Place::new(&args.file, None), &mut problems);
+    let Some((stub, _)) = loaded.filter(|_| problems.is_empty()) else {
+        return Err(problems.into());
+    };
+    let cannot_listen =
+        |error| Failure::input(format!("cannot listen: {error}"), "choose another --port");
+    block_on(async {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port.unwrap_or(0)))
+            .await
+            .map_err(cannot_listen)?;
+        let address = listener.local_addr().map_err(cannot_listen)?;
+        printed(Text::default().line(format!("http://{address}/v1")).print())?;
+        let served = sealbench_endpoint::serve(stub, listener).await;
+        served.map(|()| Exit::Done).map_err(|error| Failure::Unfinished(error.to_string()))
+    })
+}

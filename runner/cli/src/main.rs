@@ -1,0 +1,28 @@
+//! The `sealbench` binary: arguments in, text and an exit code out.
+
+mod args;
+mod commands;
+mod failure;
+mod progress;
+mod runs;
+mod screen;
+mod views;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::Command;
+
+fn main() -> ExitCode {
+    let done = match Command::parse() {
+        Command::Run(args) => commands::run(args),
+        Command::Check(args) => commands::check(args),
+        Command::Init(args) => commands::init(&args),
+        Command::Show(args) => commands::show(&args),
+        Command::Compare(args) => commands::compare(&args),
+        Command::Verify(args) => commands::verify(&args),
+        Command::Stub(args) => commands::stub(&args),
+    };
+    ExitCode::from(done.unwrap_or_else(failure::Failure::report) as u8)
+}

@@ -1,0 +1,101 @@
+//! Where runs land, and how a label finds one.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use sealbench_record::seal::SEAL;
+use sealbench_record::{Error, JOURNAL, Journal, PLAN, Plan, REPORT, RunFolder};
+use sealbench_report::Report;
+
+use crate::failure::Failure;
+
+const RESULTS: &str = "results";
+/// A file in `results/` that holds the path of a labelled run which lies elsewhere.
+const POINTER: &str = "path";
+const NAME_CHARS: usize = 60;
+
+pub fn create(out: Option<&Path>, plan: &Plan) -> Result<(RunFolder, Journal), Failure> {
+    let time: String = plan.created.chars().filter(char::is_ascii_digit).collect();
+    let safe = |c: char| if c.is_alphanumeric() || c == '_' { c } else { '-' };
+    let name: String =
+        plan.label.as_ref().unwrap_or(&plan.name).chars().take(NAME_CHARS).map(safe).collect();
+    let stem = format!("{}-{}-{name}", &time[..8], &time[8..14]);
+    let results = Path::new(RESULTS);
+
+    let Some(out) = out else {
+        let numbered = (2u32..).map(|number| format!("{stem}-{number}"));
+        let mut tries = [stem.clone()]
+            .into_iter()
+            .chain(numbered)
+            .map(|name| RunFolder::create(&results.join(name)));
+        let created = tries.find(|created| !matches!(created, Err(Error::Occupied(_))));
+        return Ok(created.expect("there are more numbers than folders")?);
+    };
+    let created = RunFolder::create(out)?;
+    if plan.label.is_some() && out.parent() != Some(results) {
+        let pointer = results.join(format!("{stem}-{}.{POINTER}", &time[14..]));
+        let written = fs::create_dir_all(results).and_then(|()| {
+            fs::write(&pointer, std::path::absolute(out)?.as_os_str().as_encoded_bytes())
+        });
+        if let Err(error) = written {
+            let _ = fs::remove_file(created.0.file(JOURNAL));
+            return Err(Failure::input(
+                format!("cannot file the label in {}: {error}", pointer.display()),
+                "run from a folder that you can write to, or leave out --label",
+            ));
+        }
+    }
+    Ok(created)
+}
+
+/// A path, or else the latest run with this label.
+pub fn find(run: &Path) -> Result<RunFolder, Failure> {
+    find_where(run, "", |_| true)
+}
+
+/// A path, or else the latest run with this label that exited 0.
+pub fn find_baseline(run: &Path) -> Result<RunFolder, Failure> {
+    find_where(run, " and exited 0", |folder| {
+        folder.file(SEAL).exists()
+            && folder.read_json::<Report>(REPORT).is_ok_and(|report| report.exit_code == 0)
+    })
+}
+
+fn find_where(
+    run: &Path,
+    wanted: &str,
+    fits: impl Fn(&RunFolder) -> bool,
+) -> Result<RunFolder, Failure> {
+    // A label is often also the name of the suite's folder.
+    if [SEAL, PLAN, JOURNAL].iter().any(|file| run.join(file).symlink_metadata().is_ok()) {
+        return Ok(RunFolder::at(run));
+    }
+    let mut labelled: Vec<_> = filed_runs()
+        .filter_map(|folder| Some((folder.plan().ok()?, folder)))
+        .filter(|(plan, _)| {
+            plan.label.as_ref().is_some_and(|label| run.as_os_str() == label.as_str())
+        })
+        .collect();
+    labelled.sort_by(|(a, _), (b, _)| b.created.cmp(&a.created));
+    labelled.into_iter().map(|(_, folder)| folder).find(fits).ok_or_else(|| {
+        Failure::input(
+            format!("`{}` is not a run's folder, and no run has that label{wanted}", run.display()),
+            "give the folder's path, or a label that was set with `run --label` from this folder",
+        )
+    })
+}
+
+fn filed_runs() -> impl Iterator<Item = RunFolder> {
+    let follow = |path: PathBuf| match path.extension().is_some_and(|found| found == POINTER)
+        && path.is_file()
+    {
+        true => fs::read_to_string(path).ok().map(RunFolder::at),
+        false => Some(RunFolder::at(path)),
+    };
+    fs::read_dir(RESULTS)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter_map(follow)
+}

@@ -1,0 +1,87 @@
+//! Numbers and names in words.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anstyle::Style;
+use sealbench_record::Outcome;
+use sealbench_report::{Counts, Interval};
+
+use crate::screen::{BAD, BOLD, DOUBT, FAINT, GOOD, Text};
+
+pub fn grouped(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
+
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn duration(time: Duration) -> String {
+    match time.as_secs() {
+        0 => format!("{}ms", time.as_millis()),
+        1..60 if time.subsec_millis() > 0 => format!("{:.1}s", time.as_secs_f64()),
+        seconds => humantime::format_duration(Duration::from_secs(seconds)).to_string(),
+    }
+}
+
+pub fn milliseconds(ms: u64) -> String {
+    duration(Duration::from_millis(ms))
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}
+
+pub fn score(score: &Interval, counts: &Counts) -> String {
+    let Interval { mean: Some(mean), low: Some(low), high: Some(high) } = *score else {
+        return "no score".into();
+    };
+    let (passed, scored) = (grouped(counts.passed), grouped(counts.scored()));
+    format!(
+        "{passed} of {scored} passed: {} (95% interval {} to {})",
+        percent(mean),
+        percent(low),
+        percent(high)
+    )
+}
+
+/// The outcomes that occur, such as "3 passed, 1 errored".
+pub fn outcomes(counts: &Counts) -> String {
+    let all = [
+        (counts.passed, Outcome::Passed),
+        (counts.failed, Outcome::Failed),
+        (counts.measured, Outcome::Measured),
+        (counts.abstained, Outcome::Abstained),
+        (counts.errored, Outcome::Errored),
+        (counts.not_run, Outcome::NotRun),
+    ];
+    let occurring = all.into_iter().filter(|(count, _)| *count > 0);
+    Vec::from_iter(
+        occurring.map(|(count, outcome)| format!("{} {}", grouped(count), outcome.name())),
+    )
+    .join(", ")
+}
+
+pub fn style_of(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Passed => GOOD,
+        Outcome::Failed => BAD,
+        Outcome::Measured => BOLD,
+        Outcome::Errored | Outcome::Abstained | Outcome::NotRun => DOUBT,
+    }
+}
+
+/// A path as a shell takes it, for commands that the user may paste.
+pub fn shell_word(path: &Path) -> String {
+    let path = path.strip_prefix(".").unwrap_or(path).to_string_lossy();
+    let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    if is_plain { path.into() } else { format!("'{}'", path.replace('\'', r"'\''")) }
+}
+
+impl Text {
+    /// A labelled line.
+    pub fn row(&mut self, label: &str, value: impl AsRef<str>) -> &mut Self {
+        self.put(FAINT, format!("  {label:<10} ")).line(value)
+    }
+}

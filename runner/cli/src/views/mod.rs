@@ -1,0 +1,15 @@
+//! What a person reads.
+
+mod comparison;
+mod episode;
+mod format;
+mod plan;
+mod summary;
+mod verification;
+
+pub use comparison::comparison;
+pub use episode::episode;
+pub use format::{counted, duration, grouped, outcomes, shell_word};
+pub use plan::{opening, plan};
+pub use summary::{closing, summary};
+pub use verification::verification;

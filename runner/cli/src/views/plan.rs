@@ -1,0 +1,95 @@
+//! What a suite would do, and what it allows each plugin.
+
+use sealbench_record::{Endpoint, EpisodeLimits, Model, Plan, RunFolder};
+
+use super::format::{counted, grouped, milliseconds};
+use crate::screen::{BOLD, FAINT, GOOD, Text, excerpt};
+
+const HASH_DIGITS: usize = 12;
+
+pub fn opening<'a>(text: &'a mut Text, plan: &Plan, folder: &RunFolder) -> &'a mut Text {
+    let episodes = counted(plan.selection.planned, "episode");
+    text.put(FAINT, format!("running {}: {episodes}, into {}", plan.name, folder.path().display()))
+        .line("")
+}
+
+pub fn plan(plan: &Plan) -> Text {
+    let (mut text, selection) = (Text::default(), &plan.selection);
+    text.put(GOOD, format!("{}: ", plan.name)).put(BOLD, "ready to run").line("");
+    let source = plan
+        .dataset
+        .as_ref()
+        .map_or("hand-written cases".into(), |pin| format!("rows of {}", pin.path));
+    text.row(
+        "items",
+        format!("{} of {} {source}", grouped(selection.planned), grouped(selection.available)),
+    );
+    for skipped in &selection.skipped {
+        text.row("skipped", format!("{}: {}", skipped.id, excerpt(&skipped.reason)));
+    }
+    for (role, model) in &plan.models {
+        text.row("model", format!("{role}: {}", describe(model)));
+    }
+
+    text.line("").put(BOLD, "plugins and their grants").line("");
+    let mut rows = Vec::new();
+    for (index, plugin) in plan.plugins.iter().enumerate() {
+        let kind =
+            if plan.casts.iter().any(|cast| cast.scenario == index) { "scenario" } else { "judge" };
+        let grants =
+            Vec::from_iter(plugin.models.iter().map(|role| format!("model `{role}`"))).join(", ");
+        let grants = if grants.is_empty() { "nothing" } else { &grants };
+        let (name, source, hash) = (&plugin.name, &plugin.source, &plugin.blake3[..HASH_DIGITS]);
+        let row = (kind, format!("{name} ({source} {}, {hash}) may use {grants}", plugin.version));
+        if !rows.contains(&row) {
+            text.row(kind, &row.1);
+            rows.push(row);
+        }
+    }
+    text.put(FAINT, "  No plugin gets files, sockets, variables or the real time.").line("");
+
+    let (run, plugin) = (plan.limits.run, plan.limits.plugin);
+    text.line("").put(BOLD, "limits").line("");
+    text.row("episode", allowance(&plan.limits.episode))
+        .row("judge", allowance(&plan.limits.judge));
+    let time = run.time_ms.map_or("no time limit".into(), milliseconds);
+    text.row("run", format!("{}, {time}, {} at once", tokens(run.tokens), plan.concurrency));
+    let cpu = milliseconds(plugin.cpu_ms);
+    text.row(
+        "plugin",
+        format!(
+            "{cpu} of CPU, {} MB of memory, {} MB of output",
+            plugin.memory_mb, plugin.output_mb
+        ),
+    );
+    text
+}
+
+fn describe(model: &Model) -> String {
+    let mut said = match &model.endpoint {
+        Endpoint::Stub(pin) => format!("the stub {}", pin.path),
+        Endpoint::Live { model, base_url, api_key_env: None } => {
+            format!("{model} at {base_url}, with no key")
+        }
+        Endpoint::Live { model, base_url, api_key_env: Some(variable) } => {
+            let state = if std::env::var_os(variable).is_some() { "" } else { " (not set)" };
+            format!("{model} at {base_url}, with the key in {variable}{state}")
+        }
+    };
+    said.extend(
+        model
+            .max_output_tokens
+            .map(|cap| format!(", replies of at most {}", tokens(Some(cap.into())))),
+    );
+    said
+}
+
+fn allowance(limits: &EpisodeLimits) -> String {
+    let (turns, calls) =
+        (counted(limits.turns.into(), "turn"), counted(limits.calls.into(), "call"));
+    format!("{turns}, {calls}, {}, {}", tokens(limits.tokens), milliseconds(limits.time_ms))
+}
+
+fn tokens(limit: Option<u64>) -> String {
+    limit.map_or("no token limit".into(), |limit| counted(limit, "token"))
+}

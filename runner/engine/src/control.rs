@@ -1,0 +1,46 @@
+//! The ways in which a run stops, from gentle to abrupt.
+
+use std::sync::OnceLock;
+
+use sealbench_record::{Stop, StopReason};
+use tokio_util::sync::CancellationToken;
+
+pub struct Control {
+    /// Once set, no episode starts.
+    stop: OnceLock<Stop>,
+    /// No call starts. Those in flight are paid for, so they finish.
+    pub(crate) no_more_calls: CancellationToken,
+    /// Calls in flight and running plugins are dropped.
+    pub(crate) abort: CancellationToken,
+}
+
+impl Default for Control {
+    fn default() -> Self {
+        let abort = CancellationToken::new();
+        Self { stop: OnceLock::new(), no_more_calls: abort.child_token(), abort }
+    }
+}
+
+impl Control {
+    /// The first time, calls in flight may finish. The second time, they may not.
+    pub fn interrupt(&self) {
+        if self.no_more_calls.is_cancelled() {
+            self.abort.cancel();
+        }
+        self.stop(StopReason::Interrupted, "it was interrupted".into());
+    }
+
+    /// The first reason given is the one on record.
+    pub(crate) fn stop(&self, reason: StopReason, detail: String) {
+        let _ = self.stop.set(Stop { reason, detail });
+        match reason {
+            StopReason::Tokens => {}
+            StopReason::Endpoint | StopReason::Interrupted => self.no_more_calls.cancel(),
+            StopReason::Time => self.abort.cancel(),
+        }
+    }
+
+    pub(crate) fn stopped(&self) -> Option<&Stop> {
+        self.stop.get()
+    }
+}

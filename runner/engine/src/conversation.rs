@@ -1,0 +1,124 @@
+//! Finds which messages of a request are already on record, and sizes the rest in tokens.
+
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+
+use sealbench_endpoint::estimate_tokens;
+use sealbench_record::{Message, Record, RecordList, Stage, Tool};
+
+/// What a chat template adds to each message: usually, and at most.
+const USUAL_PER_MESSAGE: u64 = 4;
+const MOST_PER_MESSAGE: u64 = 16;
+/// Room for a system message that the server adds, and for its preamble on tools.
+const MOST_PER_REQUEST: u64 = 64;
+const MOST_FOR_TOOLS: u64 = 384;
+
+#[derive(Default)]
+pub struct Conversation {
+    /// Record numbers by the hash of their model and message.
+    by_content: HashMap<u64, Vec<u32>>,
+    indexed: usize,
+}
+
+/// A request, in terms of the records.
+pub struct Resolved {
+    pub messages: RecordList,
+    /// The records that `messages` needs added, in order. Their turn is not yet set.
+    pub new: Vec<Record>,
+}
+
+pub struct InputSize {
+    pub likely: u64,
+    pub at_most: u64,
+}
+
+impl Conversation {
+    /// The nth of equal messages in a request is the nth such record, so repeats stay apart.
+    pub fn resolve(&mut self, stage: &Stage, model: &str, messages: Vec<Message>) -> Resolved {
+        let hasher = self.by_content.hasher().clone();
+        for (number, record) in (1..).zip(&stage.records).skip(self.indexed) {
+            let hash = hasher.hash_one((record.model.as_deref(), &record.message));
+            self.by_content.entry(hash).or_default().push(number);
+        }
+        self.indexed = stage.records.len();
+
+        let mut occurrences = HashMap::<u64, usize>::new();
+        let mut find = |message: &Message| {
+            let hash = hasher.hash_one((Some(model), message));
+            let numbers = self.by_content.get(&hash)?;
+            let nth = occurrences.entry(hash).and_modify(|nth| *nth += 1).or_default();
+            numbers
+                .get(*nth)
+                .copied()
+                .filter(|&n| stage.record(n).is_some_and(|r| r.message == *message))
+        };
+        let mut found = Vec::from_iter(messages.iter().map(&mut find));
+        // Unless the whole request is a repeat, its last message is being said now, even if the
+        // same words were said before and have since dropped out of the plugin's window.
+        let known: Option<RecordList> = found.iter().copied().collect();
+        let is_repeat =
+            stage.calls.iter().any(|call| Some(&call.request.messages) == known.as_ref());
+        let was_sent = |n: &mut u32| {
+            stage.calls.iter().any(|call| call.request.messages.iter().any(|m| m == *n))
+        };
+        if let Some(last) = found.last_mut().filter(|_| !is_repeat) {
+            last.take_if(was_sent);
+        }
+
+        let mut new = Vec::new();
+        let number = |(message, found): (Message, Option<u32>)| {
+            found.unwrap_or_else(|| {
+                new.push(Record { model: Some(model.into()), message, ..Record::default() });
+                (stage.records.len() + new.len()) as u32
+            })
+        };
+        Resolved { messages: messages.into_iter().zip(found).map(number).collect(), new }
+    }
+}
+
+impl Resolved {
+    /// What the server reported for the start of this conversation, plus the size of what is new.
+    /// No token is shorter than a byte, which makes `at_most` a bound.
+    pub fn input_size(&self, stage: &Stage, model: &str, tools: &[Tool]) -> InputSize {
+        let numbers = Vec::from_iter(self.messages.iter());
+        let earlier =
+            stage.calls.iter().rfind(|call| call.request.model == model).and_then(|call| {
+                let sent = Vec::from_iter(call.request.messages.iter());
+                let continues = numbers.starts_with(&sent) && stage.tools(&call.request) == tools;
+                continues.then_some((sent.len(), call.answer()?.usage?.input))
+            });
+        let (counted, reported) = earlier.unwrap_or_default();
+        let mut size =
+            InputSize { likely: reported, at_most: reported.saturating_add(MOST_PER_REQUEST) };
+        for &number in &numbers[counted..] {
+            let record = stage.record(number);
+            size.add(bytes(
+                record.unwrap_or_else(|| &self.new[number as usize - stage.records.len() - 1]),
+            ));
+        }
+        if earlier.is_none() && !tools.is_empty() {
+            size.add(json_bytes(tools));
+            size.at_most += MOST_FOR_TOOLS + MOST_PER_MESSAGE * tools.len() as u64;
+        }
+        size
+    }
+}
+
+impl InputSize {
+    fn add(&mut self, bytes: usize) {
+        self.likely = self.likely.saturating_add(estimate_tokens(bytes) + USUAL_PER_MESSAGE);
+        self.at_most = self.at_most.saturating_add(bytes as u64 + MOST_PER_MESSAGE);
+    }
+}
+
+/// About what a record takes in a request.
+pub fn bytes(record: &Record) -> usize {
+    let message = &record.message;
+    let calls = if message.tool_calls.is_empty() { 0 } else { json_bytes(&message.tool_calls) };
+    let call_id = message.tool_call_id.as_ref().map_or(0, String::len);
+    message.text.len() + calls + call_id + record.echo.as_ref().map_or(0, json_bytes)
+}
+
+pub fn json_bytes(value: &(impl serde::Serialize + ?Sized)) -> usize {
+    serde_json::to_vec(value).map_or(0, |json| json.len())
+}

@@ -1,0 +1,18 @@
+//! Runs a suite. It emits [`Notice`]s and never prints.
+//!
+//! [`prepare`] checks everything that can be checked before a call, and gives a [`Prepared`]
+//! run. [`run`] plays its episodes, each through the one door that permits, reserves, performs
+//! and journals whatever a plugin asks for. [`Control`] stops a run from outside.
+
+mod allowance;
+mod budget;
+mod control;
+mod conversation;
+mod door;
+mod episode;
+mod prepare;
+mod schedule;
+
+pub use control::Control;
+pub use prepare::{Options, Prepared, load_stub, prepare};
+pub use schedule::{Notice, run};

@@ -1,0 +1,161 @@
+//! Loads the suite's plugins, and checks their settings and grants.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use sealbench_record::PluginUse;
+use sealbench_sandbox::{Description, Kind, Plugin, Sandbox};
+use sealbench_suite::{Place, Problems, Settings, Suite, UseSpec, suggest};
+
+const MAX_PLUGIN_MB: u64 = 128;
+const BUILD_HINT: &str = "name a component that was built for sealbench:plugin@0.1.0; \
+                          its path is relative to the suite";
+
+/// One use of a plugin, ready to run.
+pub struct LoadedPlugin {
+    pub plugin: Plugin,
+    pub settings: Settings,
+    pub pinned: PluginUse,
+    /// Whether its settings are fit to be shown to it.
+    pub is_usable: bool,
+    makes_checks: bool,
+}
+
+struct Component {
+    bytes: Cow<'static, [u8]>,
+    hash: blake3::Hash,
+    plugin: Plugin,
+    description: Description,
+}
+
+/// Loads each component once, however many cases use it.
+pub struct Library {
+    sandbox: Sandbox,
+    /// Those that cannot be loaded have a message and a hint.
+    components: HashMap<(Kind, String), Result<Component, (String, String)>>,
+}
+
+impl Library {
+    pub fn new(sandbox: Sandbox) -> Self {
+        Self { sandbox, components: HashMap::new() }
+    }
+
+    pub async fn load(
+        &mut self,
+        suite: &Suite,
+        spec: &UseSpec,
+        problems: &mut Problems,
+    ) -> Option<LoadedPlugin> {
+        let kind = if spec.is_judge { Kind::Judge } else { Kind::Scenario };
+        let source = spec.source.as_ref()?;
+        let key = (kind, source.clone());
+        if !self.components.contains_key(&key) {
+            self.components.insert(key.clone(), self.open(suite, source, kind).await);
+        }
+        let report = |(message, hint): &(String, String)| {
+            problems.add(suite.place_of(spec, "use"), message, hint)
+        };
+        let Component { hash, plugin, description, .. } =
+            self.components[&key].as_ref().map_err(report).ok()?;
+
+        check_grants(suite, spec, kind, &description.models, problems);
+        let problems_before = problems.count();
+        let settings = suite.settings(spec, &description.settings_schema, problems)?;
+        let pinned = PluginUse {
+            name: spec.name.clone(),
+            source: source.clone(),
+            plugin: description.name.clone(),
+            version: description.version.clone(),
+            blake3: hash.to_string(),
+            settings: spec.settings.clone(),
+            templates: settings.template_pointers(),
+            models: spec.models.clone(),
+        };
+        let (is_usable, makes_checks) =
+            (problems.count() == problems_before, description.makes_checks);
+        Some(LoadedPlugin { plugin: plugin.clone(), settings, pinned, is_usable, makes_checks })
+    }
+
+    async fn open(
+        &self,
+        suite: &Suite,
+        source: &str,
+        kind: Kind,
+    ) -> Result<Component, (String, String)> {
+        let cannot_load = |why: &dyn std::fmt::Display| {
+            (format!("cannot load the {} `{source}`: {why}", kind.name()), BUILD_HINT.to_owned())
+        };
+        let bytes = match source.contains(['.', '/', '\\']) {
+            true => Cow::from(read(&suite.resolve(source)).map_err(|why| cannot_load(&why))?),
+            false => Cow::from(builtin(source, kind)?),
+        };
+        let plugin = self.sandbox.load(&bytes, kind).map_err(|why| cannot_load(&why))?;
+        let description = plugin.describe().await.map_err(|why| cannot_load(&why))?;
+        Ok(Component { hash: blake3::hash(&bytes), bytes, plugin, description })
+    }
+
+    /// The bytes of each distinct component.
+    pub fn into_components(self) -> Vec<Cow<'static, [u8]>> {
+        let distinct: HashMap<_, _> =
+            self.components.into_values().flatten().map(|c| (c.hash, c.bytes)).collect();
+        distinct.into_values().collect()
+    }
+}
+
+fn builtin(name: &str, kind: Kind) -> Result<&'static [u8], (String, String)> {
+    let catalogue = match kind {
+        Kind::Scenario => sealbench_builtins::SCENARIOS,
+        Kind::Judge => sealbench_builtins::JUDGES,
+    };
+    catalogue.iter().find(|(known, _)| *known == name).map(|(_, bytes)| *bytes).ok_or_else(|| {
+        let hint = suggest(name, catalogue.iter().map(|(known, _)| *known), "built-ins");
+        (format!("there is no built-in {} `{name}`", kind.name()), hint)
+    })
+}
+
+fn read(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_PLUGIN_MB << 20).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 == MAX_PLUGIN_MB << 20 {
+        return Err(std::io::Error::other(format!("it is larger than {MAX_PLUGIN_MB} MB")));
+    }
+    Ok(bytes)
+}
+
+fn check_grants(
+    suite: &Suite,
+    spec: &UseSpec,
+    kind: Kind,
+    needed: &[String],
+    problems: &mut Problems,
+) {
+    let (kind, name, place) = (kind.name(), &spec.name, || suite.place_of(spec, "models"));
+    for role in needed.iter().filter(|role| !spec.models.contains(role)) {
+        let message = format!("{kind} `{name}` needs model `{role}`, which it was not granted");
+        problems.add(place(), message, format!("add \"{role}\" to this {kind}'s `models`"));
+    }
+    for role in spec.models.iter().filter(|role| !suite.models.contains_key(*role)) {
+        let message =
+            format!("{kind} `{name}` is granted model `{role}`, which the suite does not have");
+        problems.add(place(), message, format!("add a [models.{role}] table"));
+    }
+}
+
+/// A run that could give no verdict would spend its tokens for nothing.
+pub fn check_casts(suite: &Suite, plugins: &[Option<LoadedPlugin>], problems: &mut Problems) {
+    let makes_no_checks =
+        |index: usize| plugins[index].as_ref().is_some_and(|plugin| !plugin.makes_checks);
+    let unjudged =
+        suite.casts.iter().any(|cast| cast.judges.is_empty() && makes_no_checks(cast.scenario));
+    if unjudged && !suite.has_faulty_keys() {
+        let hint = "add a [[judges]] table, with use = \"match\" to compare outputs with targets";
+        problems.add(
+            Place::new(suite.path(), None),
+            "there are items that nothing would judge",
+            hint,
+        );
+    }
+}

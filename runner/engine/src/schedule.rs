@@ -1,0 +1,166 @@
+//! Plays a prepared run's episodes, a bounded number at once.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use sealbench_record::{
+    Episode, Error, Fault, Journal, PLAN, Plan, Recorder, Result, RunEvent, RunFolder, StopReason,
+    millis, now_ms,
+};
+use sealbench_suite::Items;
+use tokio::task::JoinSet;
+
+use crate::budget::Budget;
+use crate::prepare::{LoadedPlugin, Role};
+use crate::{Control, Prepared, episode};
+
+const SYNC_EVERY: Duration = Duration::from_secs(1);
+
+pub enum Notice<'a> {
+    /// These two come once they are in the journal.
+    Run(&'a RunEvent),
+    Episode(&'a Episode),
+    /// A call waits before its next try.
+    Waiting {
+        model: &'a str,
+        wait: Duration,
+        fault: &'a Fault,
+    },
+}
+
+type Observer = Box<dyn Fn(Notice) -> io::Result<()> + Send + Sync>;
+
+/// What every episode shares.
+pub struct Run {
+    pub plan: Plan,
+    pub plugins: Vec<LoadedPlugin>,
+    pub roles: BTreeMap<String, Role>,
+    pub budget: Option<Budget>,
+    pub journal: Arc<Journal>,
+    pub control: Arc<Control>,
+    queue: Mutex<Queue>,
+    observer: Observer,
+    /// The first error in keeping the record, which ends the run unsealed.
+    failure: Mutex<Option<Error>>,
+}
+
+struct Queue {
+    items: Items,
+    taken: u64,
+}
+
+/// Writes the plan and plays it. The observer is called from many threads.
+pub async fn run(
+    prepared: Prepared,
+    folder: &RunFolder,
+    journal: Arc<Journal>,
+    control: Arc<Control>,
+    observer: impl Fn(Notice) -> io::Result<()> + Send + Sync + 'static,
+) -> Result<()> {
+    let started = Instant::now();
+    let Prepared { plan, plugins, roles, items, components } = prepared;
+    let plan_hash = folder.write(PLAN, RunFolder::json_text(&plan).as_bytes())?;
+    components.into_iter().try_for_each(|component| folder.write_blob(&component))?;
+    let run = Arc::new(Run {
+        budget: plan.limits.run.tokens.map(Budget::new),
+        plan,
+        plugins,
+        roles,
+        journal,
+        control,
+        queue: Mutex::new(Queue { items, taken: 0 }),
+        observer: Box::new(observer),
+        failure: Mutex::default(),
+    });
+    run.note(RunEvent::Opened { at_ms: now_ms(), plan: plan_hash.to_string() });
+
+    let mut chores = JoinSet::new();
+    chores.spawn(run.clone().keep_synced());
+    chores.spawn(run.clone().keep_to_time());
+    let workers = run.plan.selection.planned.min(run.plan.concurrency.into());
+    let all_finished =
+        JoinSet::from_iter((0..workers).map(|_| run.clone().work())).join_all().await;
+    drop(chores);
+
+    if let Some(stop) = run.control.stopped().filter(|_| all_finished.contains(&false)) {
+        run.note(RunEvent::Stopped(stop.clone()));
+    }
+    run.note(RunEvent::Closed { at_ms: now_ms(), elapsed_ms: millis(started.elapsed()) });
+    run.failure.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(Ok(()), Err)
+}
+
+impl Run {
+    /// Returns whether it finished every episode that it took. After a stop it still takes them,
+    /// so that the journal has every item.
+    async fn work(self: Arc<Self>) -> bool {
+        let mut all_finished = true;
+        while let Some(mut recorder) = self.next_episode() {
+            let finished =
+                self.control.stopped().is_none() && episode::play(&self, &mut recorder).await;
+            all_finished &= finished;
+            if let Some(episode) = self.or_abort(recorder.close(finished, &self.journal)) {
+                self.notify(Notice::Episode(&episode));
+            }
+            // A stub answers without waiting, and signals and timers need their turn.
+            tokio::task::coop::consume_budget().await;
+        }
+        all_finished
+    }
+
+    fn next_episode(&self) -> Option<Recorder> {
+        if self.failure.lock().unwrap_or_else(PoisonError::into_inner).is_some() {
+            return None;
+        }
+        let mut queue = self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        let (index, next) = (queue.taken, queue.items.next()?);
+        queue.taken += 1;
+        drop(queue);
+        let (_, item) = self.or_abort(next.map_err(temporary_file_error))?;
+        Some(Recorder::open(index, item, 1))
+    }
+
+    async fn keep_synced(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(SYNC_EVERY).await;
+            let journal = self.journal.clone();
+            if let Ok(synced) = tokio::task::spawn_blocking(move || journal.sync()).await {
+                self.or_abort(synced);
+            }
+        }
+    }
+
+    async fn keep_to_time(self: Arc<Self>) {
+        if let Some(limit) = self.plan.limits.run.time_ms.map(Duration::from_millis) {
+            tokio::time::sleep(limit).await;
+            let detail =
+                format!("it reached its time limit of {}", humantime::format_duration(limit));
+            self.control.stop(StopReason::Time, detail);
+        }
+    }
+
+    fn note(&self, event: RunEvent) {
+        if self.or_abort(self.journal.note(&event)).is_some() {
+            self.notify(Notice::Run(&event));
+        }
+    }
+
+    pub fn notify(&self, notice: Notice) {
+        self.or_abort((self.observer)(notice).map_err(temporary_file_error));
+    }
+
+    /// Nothing may be sent that cannot be recorded.
+    pub fn or_abort<T>(&self, result: Result<T>) -> Option<T> {
+        let abort = |error| {
+            self.failure.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(error);
+            self.control.abort.cancel();
+        };
+        result.map_err(abort).ok()
+    }
+}
+
+fn temporary_file_error(error: io::Error) -> Error {
+    Error::at(Path::new("a temporary file"))(error)
+}

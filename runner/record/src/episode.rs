@@ -1,0 +1,231 @@
+//! An episode as its events leave it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Answer, Breakage, Check, Decision, Event, Fault, Item, Limit, Record, Request, SUBJECT, Tool,
+    Verdict,
+};
+
+#[derive(Debug, Clone, Default)]
+pub struct Episode {
+    /// Its place in the plan, counting from 0.
+    pub index: u64,
+    pub item: Item,
+    pub replicate: u32,
+    pub play: Stage,
+    pub judges: Vec<Stage>,
+    pub finished: bool,
+}
+
+/// What one plugin instance did: the play, or one judge's work.
+#[derive(Debug, Clone, Default)]
+pub struct Stage {
+    /// The judge's name. Empty for the play.
+    pub name: String,
+    pub records: Vec<Record>,
+    pub toolsets: Vec<Vec<Tool>>,
+    pub calls: Vec<Call>,
+    pub checks: Vec<Check>,
+    pub reached: Option<Limit>,
+    pub printed: String,
+    pub ending: Option<Ending>,
+    /// Answered calls and the plugin's own work; never waits or lost tries.
+    pub ms: u64,
+}
+
+#[derive(Debug, Clone)]
+pub enum Ending {
+    Played(Option<String>),
+    Judged(Verdict),
+    Broke(Breakage),
+}
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub request: Request,
+    pub attempts: Vec<Attempt>,
+}
+
+/// One try of a call.
+#[derive(Debug, Clone)]
+pub struct Attempt {
+    pub reserved: Option<u64>,
+    /// `None` when the run stopped while it was in flight.
+    pub result: Option<Result<Answer, Fault>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    NotRun,
+    Failed,
+    Errored,
+    Abstained,
+    Passed,
+    Measured,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NotRun => "not run",
+            Self::Failed => "failed",
+            Self::Errored => "errored",
+            Self::Abstained => "abstained",
+            Self::Passed => "passed",
+            Self::Measured => "measured",
+        }
+    }
+
+    /// Whether it calls for a look at the transcript.
+    pub fn is_trouble(self) -> bool {
+        matches!(self, Self::Failed | Self::Errored | Self::Abstained)
+    }
+
+    /// Whether it passed, if it counts towards the score.
+    pub fn score(self) -> Option<bool> {
+        matches!(self, Self::Passed | Self::Failed).then_some(self == Self::Passed)
+    }
+}
+
+impl Attempt {
+    /// The tokens that the run is charged: what was reported, or else the whole reservation.
+    pub fn charge(&self) -> Option<u64> {
+        match &self.result {
+            Some(Ok(Answer { usage: Some(usage), .. })) => Some(usage.total()),
+            Some(Err(fault)) if !fault.may_be_billed() => Some(0),
+            _ => self.reserved,
+        }
+    }
+}
+
+impl Call {
+    pub fn answer(&self) -> Option<&Answer> {
+        self.attempts.last()?.result.as_ref()?.as_ref().ok()
+    }
+}
+
+impl Stage {
+    pub fn record(&self, number: u32) -> Option<&Record> {
+        self.records.get((number as usize).checked_sub(1)?)
+    }
+
+    pub fn tools(&self, request: &Request) -> &[Tool] {
+        request.tools.and_then(|set| self.toolsets.get(set as usize)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The text of the subject's last reply, or nothing.
+    pub fn last_reply(&self) -> &str {
+        let to_subject = self.calls.iter().rev().filter(|call| call.request.model == SUBJECT);
+        let reply = to_subject.filter_map(|call| self.record(call.answer()?.record?)).next();
+        reply.map_or("", |record| &record.message.text)
+    }
+
+    /// What the judges are given, if the play came to an end.
+    pub fn output(&self) -> Option<&str> {
+        match &self.ending {
+            Some(Ending::Played(output)) => Some(output.as_deref().unwrap_or(self.last_reply())),
+            _ => None,
+        }
+    }
+
+    pub fn verdict(&self) -> Option<&Verdict> {
+        match &self.ending {
+            Some(Ending::Judged(verdict)) => Some(verdict),
+            _ => None,
+        }
+    }
+
+    pub fn breakage(&self) -> Option<&Breakage> {
+        match &self.ending {
+            Some(Ending::Broke(breakage)) => Some(breakage),
+            _ => None,
+        }
+    }
+
+    fn call_mut(&mut self, call: u32) -> Result<&mut Call, &'static str> {
+        self.calls.get_mut(call as usize).ok_or("it names a call that was never asked")
+    }
+
+    fn settle(&mut self, call: u32, result: Result<Answer, Fault>) -> Result<(), &'static str> {
+        let open = self.call_mut(call)?.attempts.last_mut().filter(|a| a.result.is_none());
+        open.ok_or("it settles a call that was not reserved")?.result = Some(result);
+        Ok(())
+    }
+
+    fn end(&mut self, ending: Ending, ms: u64) -> Result<(), &'static str> {
+        self.ms = ms;
+        self.ending.replace(ending).map_or(Ok(()), |_| Err("it ends what had already ended"))
+    }
+}
+
+impl Episode {
+    pub fn stages(&self) -> impl Iterator<Item = &Stage> {
+        std::iter::once(&self.play).chain(&self.judges)
+    }
+
+    /// The stage that events now go to.
+    pub fn current(&self) -> &Stage {
+        self.judges.last().unwrap_or(&self.play)
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        let decided =
+            |wanted| self.stages().filter_map(Stage::verdict).any(|v| v.decision == wanted);
+        let checks = || self.stages().flat_map(|stage| &stage.checks);
+        if !self.finished {
+            Outcome::NotRun
+        } else if decided(Decision::Failed) || checks().any(|check| !check.passed) {
+            Outcome::Failed
+        } else if self.stages().any(|stage| stage.breakage().is_some()) {
+            Outcome::Errored
+        } else if decided(Decision::Abstained) {
+            Outcome::Abstained
+        } else if decided(Decision::Passed) || checks().next().is_some() {
+            Outcome::Passed
+        } else if decided(Decision::Measured) {
+            Outcome::Measured
+        } else {
+            Outcome::Abstained
+        }
+    }
+
+    /// Takes in the next event. A journal is not trusted, so every reference is checked.
+    pub(crate) fn apply(&mut self, event: Event) -> Result<(), &'static str> {
+        let stage = self.judges.last_mut().unwrap_or(&mut self.play);
+        match event {
+            Event::Opened { item, replicate, .. } => {
+                (self.item, self.replicate) = (item, replicate)
+            }
+            Event::Record(record) => stage.records.push(record),
+            Event::Tools(tools) => stage.toolsets.push(tools),
+            Event::Asked(request) => {
+                let known = request.messages.is_within(stage.records.len())
+                    && request.tools.is_none_or(|set| (set as usize) < stage.toolsets.len());
+                known.then_some(()).ok_or("it sends something that is not on record")?;
+                stage.calls.push(Call { request, attempts: Vec::with_capacity(1) });
+            }
+            Event::Reserved { call, tokens } => {
+                stage.call_mut(call)?.attempts.push(Attempt { reserved: tokens, result: None });
+            }
+            Event::Answered { call, answer } => {
+                if answer.record.is_some_and(|number| stage.record(number).is_none()) {
+                    return Err("its reply is not on record");
+                }
+                stage.settle(call, Ok(answer))?;
+            }
+            Event::Lost { call, fault, .. } => stage.settle(call, Err(fault))?,
+            Event::Reached(limit) => stage.reached = Some(limit),
+            Event::Read(_) => {}
+            Event::Check(check) => stage.checks.push(check),
+            Event::Printed(text) => stage.printed += &text,
+            Event::Played { output, ms } => stage.end(Ending::Played(output), ms)?,
+            Event::Judging(name) => self.judges.push(Stage { name, ..Stage::default() }),
+            Event::Judged { verdict, ms } => stage.end(Ending::Judged(verdict), ms)?,
+            Event::Broke { breakage, ms } => stage.end(Ending::Broke(breakage), ms)?,
+            Event::Closed { finished } => self.finished = finished,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,242 @@
+//! What the journal says, line by line.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Item, Limit, Record, RecordList, Remaining, Tool, is_default};
+
+/// Something that happened to the run as a whole.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunEvent {
+    /// `plan` is the hash of `plan.json`.
+    Opened {
+        at_ms: u64,
+        plan: String,
+    },
+    /// The run ended before its plan did.
+    Stopped(Stop),
+    Closed {
+        at_ms: u64,
+        elapsed_ms: u64,
+    },
+    /// The comparison with a baseline, as the report shows it.
+    Compared(Value),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Stop {
+    pub reason: StopReason,
+    pub detail: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    Tokens,
+    Time,
+    Interrupted,
+    /// No later call could succeed: a bad key, an empty account, a wrong address.
+    Endpoint,
+}
+
+/// Something that happened in one episode. It belongs to the scenario, or to the judge that the
+/// latest `Judging` named.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// Begins an attempt at the episode. The last attempt in the journal counts.
+    Opened {
+        item: Item,
+        replicate: u32,
+        at_ms: u64,
+    },
+    Record(Record),
+    /// A set of tools, which requests refer to by its place, counting from 0.
+    Tools(Vec<Tool>),
+    /// A model call. Calls count from 0.
+    Asked(Request),
+    /// On disk before each try leaves. `tokens` is the most it can cost, where that has a bound.
+    Reserved {
+        call: u32,
+        tokens: Option<u64>,
+    },
+    Answered {
+        call: u32,
+        answer: Answer,
+    },
+    Lost {
+        call: u32,
+        fault: Fault,
+        ms: u64,
+    },
+    Reached(Limit),
+    /// What the plugin was told is left.
+    Read(Remaining),
+    Check(Check),
+    Printed(String),
+    /// An `output` of `None` is the subject's last reply.
+    Played {
+        #[serde(default, skip_serializing_if = "is_default")]
+        output: Option<String>,
+        ms: u64,
+    },
+    Judging(String),
+    Judged {
+        verdict: Verdict,
+        ms: u64,
+    },
+    Broke {
+        breakage: Breakage,
+        ms: u64,
+    },
+    /// Not `finished` when the run stopped first.
+    Closed {
+        finished: bool,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Request {
+    pub model: String,
+    pub messages: RecordList,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tools: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_output_tokens: Option<u32>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Answer {
+    /// The reply. `None` when it came after the episode's time was up.
+    pub record: Option<u32>,
+    pub finish: Finish,
+    /// `None` when the server reported none.
+    pub usage: Option<Usage>,
+    pub ms: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    Stop,
+    Length,
+    Filtered,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input: u64,
+    /// Reasoning included.
+    pub output: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cached: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reasoning: u64,
+}
+
+impl Usage {
+    pub fn total(&self) -> u64 {
+        self.input.saturating_add(self.output)
+    }
+}
+
+/// Why one try of a call got no answer.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub status: Option<u16>,
+    pub message: String,
+}
+
+impl Fault {
+    /// Only a failed connect or a 4xx shows that nothing was spent.
+    pub fn may_be_billed(&self) -> bool {
+        self.kind != FaultKind::Unreachable && !matches!(self.status, Some(400..500))
+    }
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.status {
+            Some(status) => write!(f, "HTTP {status}: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    /// No connection was made.
+    Unreachable,
+    /// The connection broke.
+    Dropped,
+    Timeout,
+    RateLimited,
+    NoCredit,
+    /// The key was refused.
+    Denied,
+    Server,
+    /// The server will not take this request.
+    Rejected,
+    /// The reply is no chat completion.
+    Malformed,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Check {
+    pub name: String,
+    pub passed: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Verdict {
+    pub decision: Decision,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reason: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub metrics: BTreeMap<String, f64>,
+    /// Numbers of the play's records.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cites: Vec<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Passed,
+    Failed,
+    Abstained,
+    Measured,
+}
+
+/// Why a play or a judge came to no result.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Breakage {
+    pub cause: Cause,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Endpoint,
+    /// The plugin trapped, gave up or broke a rule of the API.
+    Plugin,
+    /// It asked for something that it was not granted.
+    Denied,
+    /// The episode's limits leave no room for its first call.
+    NoRoom,
+    Cpu,
+    Memory,
+    Stack,
+    Output,
+}

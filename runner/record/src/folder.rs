@@ -1,0 +1,120 @@
+//! The files of a run.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Entries, Error, FORMAT, Journal, Plan, Result};
+
+pub const PLAN: &str = "plan.json";
+pub const JOURNAL: &str = "journal.jsonl";
+pub const SCORES: &str = "scores.jsonl";
+pub const REPORT: &str = "report.json";
+const BLOBS: &str = "blobs";
+
+#[derive(Debug, Clone)]
+pub struct RunFolder(PathBuf);
+
+impl RunFolder {
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    /// Takes a new or empty folder. Of two processes that try, one gets [`Error::Occupied`].
+    pub fn create(path: &Path) -> Result<(Self, Journal)> {
+        fs::create_dir_all(path).map_err(Error::at(path))?;
+        if fs::read_dir(path).map_err(Error::at(path))?.next().is_some() {
+            return Err(Error::Occupied(path.into()));
+        }
+        let journal = path.join(JOURNAL);
+        match File::options().append(true).create_new(true).open(&journal) {
+            Ok(file) => Ok((Self::at(path), Journal::new(journal, file))),
+            Err(e) if e.kind() == io::ErrorKind::AlreadyExists => Err(Error::Occupied(path.into())),
+            Err(error) => Err(Error::at(&journal)(error)),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    /// Where the blob of this hash lies, within the folder.
+    pub fn blob_name(blake3: &str) -> String {
+        format!("{BLOBS}/{blake3}")
+    }
+
+    /// Opens a regular file only: a link could lead out of the folder, and a pipe would hang.
+    pub fn open(&self, name: &str) -> Result<File> {
+        let path = self.file(name);
+        if !fs::symlink_metadata(&path).map_err(Error::at(&path))?.is_file() {
+            return Err(Error::malformed(&path, "it is not a regular file"));
+        }
+        File::open(&path).map_err(Error::at(&path))
+    }
+
+    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.open(name)?.read_to_end(&mut bytes).map_err(Error::at(&self.file(name)))?;
+        Ok(bytes)
+    }
+
+    /// Reads the plan or the report, if its format is ours.
+    pub fn read_json<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        let path = self.file(name);
+        let malformed = |error| Error::malformed(&path, error);
+        let document: Value = serde_json::from_slice(&self.read(name)?).map_err(malformed)?;
+        match document["format"].as_u64() {
+            Some(found) if found != u64::from(FORMAT) => Err(Error::Format { path, found }),
+            _ => serde_json::from_value(document).map_err(malformed),
+        }
+    }
+
+    pub fn plan(&self) -> Result<Plan> {
+        self.read_json(PLAN)
+    }
+
+    pub fn entries(&self) -> Result<Entries> {
+        Ok(Entries::new(self.file(JOURNAL), self.open(JOURNAL)?))
+    }
+
+    /// Makes a new file, which is on disk once this returns.
+    pub fn write_with<T>(
+        &self,
+        name: &str,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<T>,
+    ) -> Result<T> {
+        let path = self.file(name);
+        let written = File::create_new(&path).and_then(|file| {
+            let mut writer = io::BufWriter::with_capacity(1 << 16, file);
+            let result = write(&mut writer)?;
+            writer.into_inner()?.sync_data()?;
+            Ok(result)
+        });
+        written.map_err(Error::at(&path))
+    }
+
+    /// Returns the file's hash.
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<blake3::Hash> {
+        self.write_with(name, |file| file.write_all(bytes))?;
+        Ok(blake3::hash(bytes))
+    }
+
+    pub fn write_blob(&self, bytes: &[u8]) -> Result<()> {
+        let blobs = self.file(BLOBS);
+        fs::create_dir_all(&blobs).map_err(Error::at(&blobs))?;
+        self.write(&Self::blob_name(&blake3::hash(bytes).to_hex()), bytes).map(drop)
+    }
+
+    /// The text of the plan or the report.
+    pub fn json_text(document: &impl Serialize) -> String {
+        serde_json::to_string_pretty(document).expect("documents have only string keys") + "\n"
+    }
+}

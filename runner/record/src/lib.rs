@@ -1,0 +1,49 @@
+//! The run folder. No Wasm and no network.
+//!
+//! A [`Plan`] is written before the first call. The [`Journal`] then takes [`Event`]s, which
+//! build up one [`Episode`] each: the same way while it is played as when it is read back with
+//! [`RunFolder::entries`]. [`seal`] hashes the finished folder.
+
+mod episode;
+mod error;
+mod event;
+mod folder;
+mod item;
+mod journal;
+mod limits;
+mod plan;
+pub mod seal;
+mod transcript;
+
+pub use episode::{Attempt, Call, Ending, Episode, Outcome, Stage};
+pub use error::{Error, Result};
+pub use event::{
+    Answer, Breakage, Cause, Check, Decision, Event, Fault, FaultKind, Finish, Request, RunEvent,
+    Stop, StopReason, Usage, Verdict,
+};
+pub use folder::{JOURNAL, PLAN, REPORT, RunFolder, SCORES};
+pub use item::{Item, as_text, hash_content};
+pub use journal::{Entries, Entry, Journal, Recorder};
+pub use limits::{EpisodeLimits, Limit, Limits, PluginLimits, Remaining, RunLimits};
+pub use plan::{Cast, Endpoint, Model, Pin, Plan, PluginUse, Sampling, Selection, Skipped};
+pub use transcript::{Echo, Message, Record, RecordList, Tool, ToolCall, speaker};
+
+/// The version of the run folder's files.
+pub const FORMAT: u32 = 1;
+
+/// The role of what is under test.
+pub const SUBJECT: &str = "subject";
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Whole milliseconds, as the journal keeps time.
+pub fn millis(duration: std::time::Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
+
+/// Milliseconds since 1970.
+pub fn now_ms() -> u64 {
+    millis(std::time::UNIX_EPOCH.elapsed().unwrap_or_default())
+}

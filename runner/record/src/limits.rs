@@ -1,0 +1,57 @@
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Limits {
+    /// What one play may use.
+    pub episode: EpisodeLimits,
+    /// What each judge may use on one episode.
+    pub judge: EpisodeLimits,
+    pub run: RunLimits,
+    pub plugin: PluginLimits,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct EpisodeLimits {
+    pub turns: u32,
+    pub calls: u32,
+    pub tokens: Option<u64>,
+    pub time_ms: u64,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct RunLimits {
+    pub tokens: Option<u64>,
+    pub time_ms: Option<u64>,
+}
+
+/// What one plugin instance may use.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct PluginLimits {
+    pub cpu_ms: u64,
+    pub memory_mb: u32,
+    pub output_mb: u32,
+}
+
+/// One of the [`EpisodeLimits`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    Turns,
+    Calls,
+    Tokens,
+    Time,
+}
+
+impl Limit {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Turns => "turns",
+            Self::Calls => "calls",
+            Self::Tokens => "tokens",
+            Self::Time => "time",
+        }
+    }
+}
+
+/// What is left of the [`EpisodeLimits`].
+pub type Remaining = EpisodeLimits;

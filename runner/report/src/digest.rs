@@ -1,0 +1,29 @@
+//! What an episode asked, was answered and was judged, and nothing that varies between equal runs:
+//! no time, token count, retry, provider id or error text.
+
+use sealbench_record::{Episode, Stage};
+use serde::Serialize;
+
+pub fn of_episode(episode: &Episode, fingerprint: &str) -> blake3::Hash {
+    // How far an unfinished episode got is a matter of timing.
+    let stages = Vec::from_iter(episode.stages().filter(|_| episode.finished).map(essence));
+    let whole = (&episode.item.id, episode.replicate, fingerprint, stages);
+    blake3::hash(&serde_json::to_vec(&whole).expect("episodes have only string keys"))
+}
+
+fn essence(stage: &Stage) -> impl Serialize {
+    let records =
+        stage.records.iter().map(|r| (r.turn, &r.model, &r.message, &r.reasoning, &r.perceived_by));
+    let calls =
+        stage.calls.iter().map(|call| (&call.request, call.answer().map(|a| (a.record, a.finish))));
+    let ending =
+        (stage.reached, stage.output(), stage.verdict(), stage.breakage().map(|b| b.cause));
+    (
+        &stage.name,
+        Vec::from_iter(records),
+        &stage.toolsets,
+        Vec::from_iter(calls),
+        &stage.checks,
+        ending,
+    )
+}

@@ -1,0 +1,213 @@
+//! `report.json`.
+
+use std::collections::BTreeMap;
+
+use sealbench_record::{Attempt, Limit, Outcome, Stop, StopReason};
+use sealbench_stats::wilson;
+use serde::{Deserialize, Serialize};
+
+use crate::{Comparison, Verdict};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub format: u32,
+    pub name: String,
+    pub label: Option<String>,
+    pub status: Status,
+    pub exit_code: u8,
+    pub hand_written: bool,
+    pub counts: Counts,
+    pub score: Interval,
+    /// The lowest and highest score that the run could have had, where episodes are unscored.
+    pub score_range: Option<(f64, f64)>,
+    /// The mean of each metric.
+    pub metrics: BTreeMap<String, f64>,
+    pub usage: UsageTotals,
+    /// Replies that an output cap cut short.
+    pub cut_off: u64,
+    /// How many plays each episode limit ended.
+    pub stopped_by: BTreeMap<Limit, u64>,
+    /// Why the run ended early.
+    pub stop: Option<Stop>,
+    /// The first few episodes that failed, errored or were abstained on.
+    pub first_troubles: Vec<Trouble>,
+    pub elapsed_ms: u64,
+    pub digest: String,
+    pub baseline: Option<Comparison>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Complete,
+    Incomplete,
+    Invalid,
+}
+
+/// What the process ends with. Outside programs rely on these numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    NoAnswer = 3,
+    Interrupted = 130,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Counts {
+    pub planned: u64,
+    pub passed: u64,
+    pub failed: u64,
+    pub abstained: u64,
+    pub errored: u64,
+    pub not_run: u64,
+    pub measured: u64,
+    /// Left out of the plan at a plugin's word.
+    pub skipped: u64,
+}
+
+/// All null where nothing was scored.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Interval {
+    pub mean: Option<f64>,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+}
+
+/// A count that some server did not report is null, never too low.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct UsageTotals {
+    /// Answered calls, of every role.
+    pub calls: u64,
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+    /// Parts of the input and of the output.
+    pub cached_tokens: Option<u64>,
+    pub reasoning_tokens: Option<u64>,
+    pub calls_without_usage: u64,
+    /// Tries that got no answer.
+    pub lost_tries: u64,
+    /// What counts against the run's limit: reported tokens, or else whole reservations.
+    pub charged_tokens: Option<u64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Trouble {
+    pub id: String,
+    pub outcome: Outcome,
+    pub reason: Option<String>,
+}
+
+impl Report {
+    pub fn exit(&self) -> Exit {
+        if self.stop.as_ref().is_some_and(|stop| stop.reason == StopReason::Interrupted) {
+            return Exit::Interrupted;
+        }
+        match &self.baseline {
+            _ if self.status != Status::Complete => Exit::NoAnswer,
+            Some(comparison) => comparison.exit(),
+            None if self.hand_written && self.counts.failed > 0 => Exit::Failed,
+            None if self.hand_written && self.counts.unscored() > 0 => Exit::NoAnswer,
+            None => Exit::Done,
+        }
+    }
+}
+
+impl Comparison {
+    pub fn exit(&self) -> Exit {
+        match self.verdict {
+            Verdict::Regressed => Exit::Failed,
+            Verdict::Invalid => Exit::NoAnswer,
+            _ if self.hand_written && self.candidate.counts.unscored() > 0 => Exit::NoAnswer,
+            _ => Exit::Done,
+        }
+    }
+}
+
+impl Counts {
+    pub(crate) fn add(&mut self, outcome: Outcome) {
+        *match outcome {
+            Outcome::NotRun => &mut self.not_run,
+            Outcome::Failed => &mut self.failed,
+            Outcome::Errored => &mut self.errored,
+            Outcome::Abstained => &mut self.abstained,
+            Outcome::Passed => &mut self.passed,
+            Outcome::Measured => &mut self.measured,
+        } += 1;
+    }
+
+    pub fn scored(&self) -> u64 {
+        self.passed.saturating_add(self.failed)
+    }
+
+    /// Episodes that should have had a result and have none.
+    pub fn unscored(&self) -> u64 {
+        self.errored.saturating_add(self.abstained).saturating_add(self.not_run)
+    }
+
+    pub fn ended(&self) -> u64 {
+        self.scored() + self.unscored() + self.measured
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        if self.not_run > 0 {
+            Status::Incomplete
+        } else if self.errored * 4 > self.planned || self.scored() + self.measured == 0 {
+            Status::Invalid
+        } else {
+            Status::Complete
+        }
+    }
+
+    pub(crate) fn score(&self) -> Interval {
+        let interval = |e: sealbench_stats::Estimate| Interval {
+            mean: Some(e.value),
+            low: Some(e.low),
+            high: Some(e.high),
+        };
+        wilson(self.passed, self.scored()).map(interval).unwrap_or_default()
+    }
+
+    pub(crate) fn score_range(&self) -> Option<(f64, f64)> {
+        let share = |passed: u64| passed as f64 / (self.scored() + self.unscored()) as f64;
+        (self.unscored() > 0).then(|| (share(self.passed), share(self.passed + self.unscored())))
+    }
+}
+
+impl UsageTotals {
+    pub(crate) const NONE: Self = Self {
+        calls: 0,
+        input_tokens: Some(0),
+        output_tokens: Some(0),
+        cost_usd: None,
+        cached_tokens: Some(0),
+        reasoning_tokens: Some(0),
+        calls_without_usage: 0,
+        lost_tries: 0,
+        charged_tokens: Some(0),
+    };
+
+    pub(crate) fn add(&mut self, attempt: &Attempt) {
+        let add = |total: &mut Option<u64>, part: Option<u64>| {
+            *total = total.zip(part).map(|(total, part)| total.saturating_add(part));
+        };
+        add(&mut self.charged_tokens, attempt.charge());
+        let Some(Ok(answer)) = &attempt.result else {
+            self.lost_tries += 1;
+            return;
+        };
+        self.calls += 1;
+        self.calls_without_usage += u64::from(answer.usage.is_none());
+        add(&mut self.input_tokens, answer.usage.map(|usage| usage.input));
+        add(&mut self.output_tokens, answer.usage.map(|usage| usage.output));
+        add(&mut self.cached_tokens, answer.usage.map(|usage| usage.cached));
+        add(&mut self.reasoning_tokens, answer.usage.map(|usage| usage.reasoning));
+    }
+
+    /// Input and output together.
+    pub fn tokens(&self) -> Option<u64> {
+        Some(self.input_tokens?.saturating_add(self.output_tokens?))
+    }
+}

@@ -1,0 +1,96 @@
+//! One line of `scores.jsonl`.
+
+use std::collections::BTreeMap;
+
+use sealbench_record::{Check, Decision, Episode, Finish, Limit, Outcome, Stage};
+use serde::{Deserialize, Serialize};
+
+use crate::digest;
+
+const FINGERPRINT_DIGITS: usize = 32;
+const MAX_REASON_BYTES: usize = 1000;
+const SCENARIO: &str = "scenario";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Score {
+    pub id: String,
+    pub replicate: u32,
+    pub outcome: Outcome,
+    /// Why it failed, errored or was abstained on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// `JUDGE` for a verdict, and `JUDGE/NAME` or `scenario/NAME` for a named check.
+    pub checks: BTreeMap<String, bool>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<String, f64>,
+    /// The limit that ended the play.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped_by: Option<Limit>,
+    /// Replies that an output cap cut short.
+    pub cut_off: u64,
+    /// The play's answered calls and its own work.
+    pub ms: u64,
+    /// A hash of the item's fields and target.
+    pub item: String,
+    pub digest: String,
+}
+
+impl Score {
+    pub fn of(episode: &Episode) -> Self {
+        let (mut checks, mut metrics) = (BTreeMap::new(), BTreeMap::new());
+        for stage in episode.stages().filter(|_| episode.finished) {
+            let (owner, verdict) = (owner(stage), stage.verdict());
+            let mut note = |name, passed| *checks.entry(name).or_insert(true) &= passed;
+            for check in stage.checks.iter().chain(verdict.iter().flat_map(|v| &v.checks)) {
+                note(format!("{owner}/{}", check.name), check.passed);
+            }
+            let Some(verdict) = verdict else { continue };
+            if matches!(verdict.decision, Decision::Passed | Decision::Failed) {
+                note(owner.into(), verdict.decision == Decision::Passed);
+            }
+            metrics.extend(
+                verdict.metrics.iter().map(|(name, value)| (format!("{owner}/{name}"), *value)),
+            );
+        }
+        let answers =
+            episode.stages().flat_map(|stage| &stage.calls).filter_map(|call| call.answer());
+        let item = episode.item.fingerprint().to_hex()[..FINGERPRINT_DIGITS].to_owned();
+        let outcome = episode.outcome();
+        Self {
+            id: episode.item.id.clone(),
+            replicate: episode.replicate,
+            outcome,
+            reason: episode.stages().find_map(|stage| reason(stage, outcome)),
+            checks,
+            metrics,
+            stopped_by: episode.play.reached,
+            cut_off: answers.filter(|answer| answer.finish == Finish::Length).count() as u64,
+            ms: episode.play.ms,
+            digest: digest::of_episode(episode, &item).to_string(),
+            item,
+        }
+    }
+}
+
+fn owner(stage: &Stage) -> &str {
+    if stage.name.is_empty() { SCENARIO } else { &stage.name }
+}
+
+/// This stage's part in the outcome, if it has one.
+fn reason(stage: &Stage, outcome: Outcome) -> Option<String> {
+    let owner = owner(stage);
+    let decided = |decision| {
+        stage.verdict().filter(|v| v.decision == decision).map(|v| (owner.into(), &v.reason))
+    };
+    let (who, why): (String, _) = match outcome {
+        Outcome::Failed => match stage.checks.iter().find(|check| !check.passed) {
+            Some(Check { name, reason, .. }) => (format!("{owner}/{name}"), reason),
+            None => decided(Decision::Failed)?,
+        },
+        Outcome::Errored => (owner.into(), &stage.breakage()?.message),
+        Outcome::Abstained => decided(Decision::Abstained)?,
+        _ => return None,
+    };
+    let why = &why[..why.floor_char_boundary(MAX_REASON_BYTES)];
+    Some(if why.is_empty() { who } else { format!("{who}: {why}") })
+}

@@ -1,0 +1,38 @@
+//! Code generated from the WIT package.
+#![allow(unsafe_code)]
+
+wasmtime::component::bindgen!({
+    path: "../../plugin-api/wit",
+    world: "host",
+    imports: { "sealbench:plugin/transcript.print": trappable, default: async | trappable },
+});
+
+pub use sealbench::plugin::{model, transcript, types};
+
+macro_rules! exported_interface {
+    ($module:ident, $world:literal) => {
+        pub mod $module {
+            wasmtime::component::bindgen!({
+                path: "../../plugin-api/wit",
+                inline: $world,
+                exports: { default: async },
+                with: { "sealbench:plugin/types": crate::bindings::types },
+            });
+        }
+    };
+}
+
+exported_interface!(
+    plugin,
+    "package sealbench:host; world guest { export sealbench:plugin/plugin@0.1.0; }"
+);
+exported_interface!(
+    playing,
+    "package sealbench:host; world guest { export sealbench:plugin/playing@0.1.0; }"
+);
+exported_interface!(
+    judging,
+    "package sealbench:host; world guest { export sealbench:plugin/judging@0.1.0; }"
+);
+
+pub use judging::exports::sealbench::plugin::judging::Episode;

@@ -1,0 +1,103 @@
+//! Between the record's types and the WIT's.
+
+use sealbench_record::{
+    Cause, Check, Decision, Episode, Item, Limit, Message, ToolCall, Verdict, speaker,
+};
+use serde_json::{Map, Value};
+
+use crate::bindings::{self, model, types};
+use crate::{Halt, Kind, Reply};
+
+/// The one place that decides what of an item a plugin sees.
+pub fn item(item: &Item, viewer: Kind) -> types::Item {
+    let json = |fields: &Map<_, _>| serde_json::to_string(fields).expect("keys are strings");
+    let (fields, target) = match viewer {
+        Kind::Scenario => (json(&item.fields), None),
+        Kind::Judge => (json(&item.all_fields()), item.target.as_ref().map(Value::to_string)),
+    };
+    types::Item { id: item.id.clone(), fields, target }
+}
+
+pub fn episode(episode: &Episode) -> bindings::Episode {
+    let entries = (1..).zip(&episode.play.records).map(|(number, record)| types::Entry {
+        number,
+        turn: record.turn,
+        speaker: record.message.speaker.clone(),
+        model: record.model.clone(),
+        text: record.message.text.clone(),
+        tool_calls: record.message.tool_calls.iter().cloned().map(tool_call).collect(),
+        tool_call_id: record.message.tool_call_id.clone(),
+        perceived_by: record.perceived_by.clone(),
+    });
+    bindings::Episode {
+        item: item(&episode.item, Kind::Judge),
+        output: episode.play.output().unwrap_or_default().into(),
+        transcript: entries.collect(),
+        stopped_by: episode.play.reached.map(limit),
+    }
+}
+
+pub fn message(message: model::Message) -> Message {
+    let speaker = match message.speaker {
+        model::Speaker::System => speaker::SYSTEM,
+        model::Speaker::User => speaker::USER,
+        model::Speaker::Assistant => speaker::ASSISTANT,
+        model::Speaker::Tool => speaker::TOOL,
+    };
+    let call = |types::ToolCall { id, name, arguments }| ToolCall { id, name, arguments };
+    Message {
+        speaker: speaker.into(),
+        text: message.text,
+        tool_calls: message.tool_calls.into_iter().map(call).collect(),
+        tool_call_id: message.tool_call_id,
+    }
+}
+
+pub fn reply(Reply { number, message, cut_off }: Reply) -> model::Reply {
+    let tool_calls = message.tool_calls.into_iter().map(tool_call).collect();
+    model::Reply { number, text: message.text, tool_calls, cut_off }
+}
+
+fn tool_call(ToolCall { id, name, arguments }: ToolCall) -> types::ToolCall {
+    types::ToolCall { id, name, arguments }
+}
+
+pub fn limit(limit: Limit) -> types::Limit {
+    match limit {
+        Limit::Turns => types::Limit::Turns,
+        Limit::Calls => types::Limit::Calls,
+        Limit::Tokens => types::Limit::Tokens,
+        Limit::Time => types::Limit::Time,
+    }
+}
+
+pub fn check(types::Check { name, passed, reason }: types::Check) -> Check {
+    Check { name, passed, reason }
+}
+
+/// Refuses a verdict that cannot stand, on a play of `records` records.
+pub fn verdict(verdict: types::Verdict, records: usize) -> Result<Verdict, Halt> {
+    let refuse = |message| Err(Halt::broke(Cause::Plugin, message));
+    if let Some(number) = verdict.cites.iter().find(|&&n| n == 0 || n as usize > records) {
+        return refuse(format!("the judge cited record {number}, which it was not shown"));
+    }
+    if let Some((name, value)) = verdict.metrics.iter().find(|(_, value)| !value.is_finite()) {
+        return refuse(format!("the judge's metric `{name}` is {value}"));
+    }
+    let decision = match verdict.decision {
+        types::Decision::Passed => Decision::Passed,
+        types::Decision::Failed => Decision::Failed,
+        types::Decision::Abstained => Decision::Abstained,
+        types::Decision::Measured if verdict.metrics.is_empty() => {
+            return refuse("the judge gave neither a verdict nor a metric".into());
+        }
+        types::Decision::Measured => Decision::Measured,
+    };
+    Ok(Verdict {
+        decision,
+        reason: verdict.reason,
+        checks: verdict.checks.into_iter().map(check).collect(),
+        metrics: verdict.metrics.into_iter().collect(),
+        cites: verdict.cites,
+    })
+}

@@ -1,0 +1,20 @@
+//! Loads plugins and runs them under limits.
+//!
+//! A [`Sandbox`] turns a component into a [`Plugin`]. Each call of a plugin gets a fresh
+//! instance, whose only way out is the [`Host`] that the caller lends it.
+
+mod bindings;
+mod cache;
+mod convert;
+mod host;
+mod imports;
+mod instance;
+mod output;
+mod plugin;
+mod runtime;
+mod wasi;
+
+pub use host::{Chat, Halt, Host, Note, Reply};
+pub use instance::Ran;
+pub use plugin::{Description, Finding, FindingSubject, Kind, Plugin};
+pub use runtime::{Sandbox, SandboxError};

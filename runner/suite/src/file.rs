@@ -1,0 +1,195 @@
+//! The keys of `suite.toml`. Their doc comments are the hints that users see.
+//!
+//! Every key has a default, so that what is left of a faulty file can still be checked.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::document::Document;
+use crate::{Problems, schema};
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SuiteFile {
+    /// What reports call the suite. Default: the name of its folder or file.
+    pub name: Option<String>,
+    /// Decides the slice that --limit takes, and plugins' randomness. Default: 0.
+    pub seed: u64,
+    /// A [dataset] table gives the `path` of a file of items.
+    pub dataset: Option<Dataset>,
+    /// Each [[cases]] table is one hand-written item.
+    pub cases: Vec<Case>,
+    /// A [scenario] table names its plugin with `use`.
+    pub scenario: Option<Use>,
+    /// Each [[judges]] table names its plugin with `use`.
+    pub judges: Vec<Use>,
+    /// One table for each role, such as [models.subject].
+    pub models: BTreeMap<String, Model>,
+    /// The tables are [limits.episode], [limits.judge], [limits.run] and [limits.plugin].
+    pub limits: Limits,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Dataset {
+    /// A JSONL, JSON, CSV or TSV file, relative to the suite.
+    pub path: Option<String>,
+    /// The field that holds the answer; may be a dotted path. Default: "target".
+    pub target: Option<String>,
+    /// The field that names each item. Default: "id", where there is one.
+    pub id: Option<String>,
+    /// The field that holds each item's tags. Default: "tags", where there is one.
+    pub tags: Option<String>,
+    /// More fields that only judges see, such as ["solution"].
+    pub hidden: Vec<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Case {
+    /// Names for --only, such as ["refunds"].
+    pub tags: Vec<String>,
+    /// Fields of this case that only judges see, such as ["solution"].
+    pub hidden: Vec<String>,
+    /// A [cases.scenario] table takes the place of the suite's scenario.
+    pub scenario: Option<Use>,
+    /// Each [[cases.judges]] table adds a judge to the suite's.
+    pub judges: Vec<Use>,
+    #[serde(flatten)]
+    pub fields: Map<String, Value>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Use {
+    /// A built-in's name, or the path of a .wasm component.
+    pub r#use: Option<String>,
+    /// What results call it. Default: the built-in's or the file's name.
+    pub name: Option<String>,
+    /// The roles that it may call. Default: ["subject"] for a scenario, none for a judge.
+    pub models: Option<Vec<String>>,
+    #[serde(flatten)]
+    pub settings: Map<String, Value>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Model {
+    /// "openai/MODEL", or any name that the server at `base_url` knows.
+    pub model: Option<String>,
+    /// An OpenAI-compatible server, such as "http://127.0.0.1:8080/v1".
+    pub base_url: Option<String>,
+    /// The name of the environment variable that holds the key.
+    pub api_key_env: Option<String>,
+    /// A file of replies, relative to the suite, in place of a live model.
+    pub stub: Option<String>,
+    /// The most tokens in one reply, such as 256.
+    #[schemars(range(min = 1, max = u32::MAX))]
+    pub max_output_tokens: Option<u32>,
+    /// A number from 0 up.
+    #[schemars(range(min = 0))]
+    pub temperature: Option<f64>,
+    /// A number from 0 to 1.
+    #[schemars(range(min = 0, max = 1))]
+    pub top_p: Option<f64>,
+    /// The seed that the server samples with.
+    pub seed: Option<i64>,
+    /// Texts that end a reply, such as ["\n\n"].
+    pub stop: Option<Vec<String>>,
+    /// The deadline of one request. Default: "10m".
+    pub timeout: Option<String>,
+    /// How often a failed request is sent again. Default: 3.
+    #[schemars(range(max = 100))]
+    pub retries: Option<u32>,
+    /// How long one call may wait between its tries, in all. Default: "10m".
+    pub retry_for: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Limits {
+    pub episode: EpisodeLimits,
+    pub judge: EpisodeLimits,
+    pub run: RunLimits,
+    pub plugin: PluginLimits,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct EpisodeLimits {
+    /// Calls to the subject that do not just return tool results. Default: 50.
+    #[schemars(range(min = 1, max = u32::MAX))]
+    pub turns: Option<u32>,
+    /// Model calls of any role. Default: ten for each turn.
+    #[schemars(range(min = 1, max = u32::MAX))]
+    pub calls: Option<u32>,
+    /// Input and output tokens together, such as 30000.
+    #[schemars(range(min = 1))]
+    pub tokens: Option<u64>,
+    /// A time with its unit. Default: "40m".
+    pub time: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RunLimits {
+    /// Input and output tokens of every role together, such as 1000000.
+    #[schemars(range(min = 1))]
+    pub tokens: Option<u64>,
+    /// A time with its unit, such as "2h".
+    pub time: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct PluginLimits {
+    /// CPU time of one instance. Default: "10s".
+    pub cpu: Option<String>,
+    /// Memory of one instance, in megabytes. Default: 256.
+    #[schemars(range(min = 4, max = 4096))]
+    pub memory_mb: Option<u32>,
+    /// What one instance may print, record and send, in megabytes. Default: 32.
+    #[schemars(range(min = 1, max = 1024))]
+    pub output_mb: Option<u32>,
+}
+
+impl SuiteFile {
+    /// Reports and drops whatever does not fit, and reads the rest.
+    pub fn from_value(
+        mut value: Value,
+        document: &mut Document,
+        problems: &mut Problems,
+    ) -> Option<Self> {
+        let schema = SchemaSettings::draft2020_12()
+            .with(|settings| settings.inline_subschemas = true)
+            .into_generator()
+            .into_root_schema_for::<Self>();
+        let wrong = schema::check(schema.to_value(), &value, document, "", problems);
+        for pointer in wrong.expect("a derived schema is valid") {
+            document.dropped.insert(drop_at(&mut value, &pointer).into());
+        }
+        serde_path_to_error::deserialize(value)
+            .map_err(|error| {
+                let place = document.place(&format!("/{}", error.path()).replace('.', "/"));
+                problems.add(place, error.to_string(), "write a whole number without a point");
+            })
+            .ok()
+    }
+}
+
+/// Removes the value, or the whole list that it is in so that no index shifts.
+fn drop_at<'a>(root: &mut Value, pointer: &'a str) -> &'a str {
+    let Some((parent, key)) = pointer.rsplit_once('/') else { return pointer };
+    match root.pointer_mut(parent) {
+        Some(Value::Object(table)) => {
+            _ = table.shift_remove(&key.replace("~1", "/").replace("~0", "~"))
+        }
+        Some(_) => return drop_at(root, parent),
+        None => {}
+    }
+    pointer
+}

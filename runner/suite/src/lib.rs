@@ -1,0 +1,29 @@
+//! Suite files and datasets, read and checked.
+//!
+//! [`Suite::load`] reads as much as it can and puts whatever is wrong in [`Problems`], so that one
+//! pass reports everything. [`Items`] holds the selected items outside memory, and [`Settings`]
+//! renders a plugin's templates over one of them.
+
+mod dataset;
+mod document;
+mod file;
+mod items;
+mod limits;
+mod models;
+mod problem;
+mod row;
+mod schema;
+mod source;
+mod suite;
+mod template;
+mod text;
+mod uses;
+
+pub use dataset::read_json_rows;
+pub use items::Items;
+pub use limits::parse_time;
+pub use models::{ModelSource, ModelSpec};
+pub use problem::{Place, Problem, Problems, suggest};
+pub use suite::{Overrides, Suite};
+pub use template::Settings;
+pub use uses::UseSpec;

@@ -1,0 +1,161 @@
+//! Reads a suite's items from its dataset or its cases.
+
+use std::io;
+use std::path::PathBuf;
+
+use sealbench_record::Pin;
+use serde_json::Value;
+
+use crate::document::{Document, child};
+use crate::items::Selector;
+use crate::row::{ID, RowReader, TARGET};
+use crate::uses::Uses;
+use crate::{Place, Problems, dataset, file};
+
+pub struct ItemReader<'a> {
+    pub uses: Uses,
+    pub selector: Selector,
+    pub document: &'a Document,
+}
+
+impl ItemReader<'_> {
+    /// Returns the file that held the items, and its pin if it is a dataset.
+    pub fn read(
+        &mut self,
+        dataset: Option<file::Dataset>,
+        cases: Vec<file::Case>,
+        problems: &mut Problems,
+    ) -> io::Result<(PathBuf, Option<Pin>)> {
+        let document = self.document;
+        let problems_before = problems.count();
+        let source = match dataset {
+            Some(dataset) => {
+                if !cases.is_empty() {
+                    let message = "the suite has both a [dataset] and [[cases]]";
+                    problems.add(
+                        document.place("/cases"),
+                        message,
+                        "move one to a suite of its own",
+                    );
+                }
+                self.read_dataset(&dataset, problems)?
+            }
+            None => {
+                self.read_cases(cases, problems)?;
+                (document.path.clone(), None)
+            }
+        };
+        // What is missing may be in the rows that could not be read.
+        if problems.count() > problems_before
+            || ["/dataset/path", "/cases"].iter().any(|p| document.was_dropped(p))
+        {
+            return Ok(source);
+        }
+        let place = || Place::new(&source.0, None);
+        if self.selector.is_empty() {
+            problems.add(
+                place(),
+                "there are no items",
+                "add rows to a [dataset], or add [[cases]]",
+            );
+        }
+        for name in &self.selector.unmatched {
+            problems.add(place(), format!("no item has the id or tag `{name}`"), "correct --only");
+        }
+        Ok(source)
+    }
+
+    fn read_dataset(
+        &mut self,
+        columns: &file::Dataset,
+        problems: &mut Problems,
+    ) -> io::Result<(PathBuf, Option<Pin>)> {
+        let document = self.document;
+        let cast = self.uses.cast(None, Vec::new(), "", document, problems);
+        let Some(name) = &columns.path else {
+            if !document.was_dropped("/dataset/path") {
+                let hint = "set it to a JSONL, JSON, CSV or TSV file";
+                problems.add(document.place("/dataset"), "`path` is missing", hint);
+            }
+            return Ok((document.path.clone(), None));
+        };
+        let path = document.resolve(name);
+        let as_typed =
+            [columns.id.as_deref().unwrap_or(ID), columns.target.as_deref().unwrap_or(TARGET)];
+        let mut rows = RowReader::default();
+        let mut kept = Ok(());
+        let pin =
+            dataset::read_rows(&path, name, &as_typed, problems, &mut |line, row, problems| {
+                if let Some(mut item) =
+                    rows.item(row, columns, || Place::new(&path, line), problems)
+                {
+                    item.cast = cast;
+                    kept = self.selector.offer(line, &item);
+                }
+                kept.as_ref().copied().map_err(|error| error.kind().into())
+            });
+        kept?;
+        match &pin {
+            Err(error) => {
+                let message = format!("cannot read the dataset {}: {error}", path.display());
+                let hint = "name a JSONL, JSON, CSV or TSV file, relative to the suite";
+                problems.add(document.place("/dataset/path"), message, hint);
+            }
+            Ok(_) if self.selector.is_empty() => {}
+            Ok(_) => report_unfound(&rows, columns, "/dataset", document, problems),
+        }
+        Ok((path, pin.ok()))
+    }
+
+    fn read_cases(&mut self, cases: Vec<file::Case>, problems: &mut Problems) -> io::Result<()> {
+        let document = self.document;
+        let mut rows = RowReader::default();
+        for (index, case) in cases.into_iter().enumerate() {
+            let pointer = format!("/cases/{index}");
+            for (key, _) in case.fields.iter().filter(|(_, value)| names_a_plugin(value)) {
+                let hint = "a case's own plugins go under [cases.scenario] and [[cases.judges]]";
+                problems.add(
+                    document.place(&child(&pointer, key)),
+                    format!("unknown key `{key}`"),
+                    hint,
+                );
+            }
+            let cast = self.uses.cast(case.scenario, case.judges, &pointer, document, problems);
+            let columns = file::Dataset { hidden: case.hidden, ..Default::default() };
+            let place = document.place(&pointer);
+            rows.found.clear();
+            if let Some(mut item) = rows.item(case.fields, &columns, || place.clone(), problems) {
+                report_unfound(&rows, &columns, &pointer, document, problems);
+                (item.tags, item.cast) = (case.tags, cast);
+                self.selector.offer(place.line.unwrap_or(0), &item)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A case may have any fields, but this would be a judge that silently never runs.
+fn names_a_plugin(value: &Value) -> bool {
+    value.get(0).unwrap_or(value).get("use").is_some()
+}
+
+/// A slip in the name of a hidden field would show that field to the scenario.
+fn report_unfound(
+    rows: &RowReader,
+    columns: &file::Dataset,
+    pointer: &str,
+    document: &Document,
+    problems: &mut Problems,
+) {
+    let named = columns.hidden.iter().map(|name| ("hidden", name));
+    for (key, name) in named.chain(columns.tags.iter().map(|name| ("tags", name))) {
+        if !rows.found.contains(name) {
+            let message = format!("`{key}` names `{name}`, which no item has");
+            problems.add(
+                document.place(&child(pointer, key)),
+                message,
+                "correct it, or leave it out",
+            );
+        }
+    }
+}

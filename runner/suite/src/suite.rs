@@ -1,0 +1,155 @@
+//! A suite file and its items, as far as they can be checked without the plugins.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use sealbench_record::{Cast, Limits, Pin};
+use serde_json::Value;
+
+use crate::document::{Document, child};
+use crate::file::SuiteFile;
+use crate::items::Selector;
+use crate::row::TARGET;
+use crate::source::ItemReader;
+use crate::template::TemplateError;
+use crate::uses::Uses;
+use crate::{Items, ModelSpec, Place, Problems, Settings, UseSpec, limits, models, schema};
+
+const DEFAULT_FILE: &str = "suite.toml";
+
+/// What the command line says in place of the suite. The model's keys are the subject's.
+#[derive(Default)]
+pub struct Overrides {
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    pub stub: Option<PathBuf>,
+    pub max_output_tokens: Option<u32>,
+    pub max_tokens: Option<u64>,
+    pub max_time: Option<Duration>,
+    pub only: Vec<String>,
+    pub limit: Option<u64>,
+}
+
+pub struct Suite {
+    pub name: String,
+    pub seed: u64,
+    pub pin: Pin,
+    pub dataset: Option<Pin>,
+    pub uses: Vec<UseSpec>,
+    pub casts: Vec<Cast>,
+    pub models: BTreeMap<String, ModelSpec>,
+    pub limits: Limits,
+    /// The file that the items' lines are in.
+    items_file: PathBuf,
+    target_field: Arc<str>,
+    document: Document,
+}
+
+impl Suite {
+    /// `path` is the file or its folder. What comes back may be run only if no problem was added.
+    pub fn load(
+        path: &Path,
+        overrides: &Overrides,
+        problems: &mut Problems,
+    ) -> Option<(Self, Items)> {
+        let path = if path.is_dir() { path.join(DEFAULT_FILE) } else { path.into() };
+        let (mut document, value, pin) = Document::read(&path, problems)?;
+        let file = SuiteFile::from_value(value, &mut document, problems)?;
+        let target_field =
+            file.dataset.as_ref().and_then(|d| d.target.as_deref()).unwrap_or(TARGET).into();
+
+        let mut reader = ItemReader {
+            uses: Uses::of_suite(file.scenario, file.judges, &document, problems),
+            selector: Selector::new(&overrides.only, overrides.limit, file.seed),
+            document: &document,
+        };
+        let read = reader.read(file.dataset, file.cases, problems);
+        let ItemReader { uses, selector, .. } = reader;
+        let (items, (items_file, dataset)) = read
+            .and_then(|source| Ok((selector.finish()?, source)))
+            .map_err(|error| problems.add_temporary_file_error(&path, &error))
+            .ok()?;
+
+        let suite = Self {
+            name: file.name.unwrap_or_else(|| default_name(&path)),
+            seed: file.seed,
+            pin,
+            dataset,
+            uses: uses.specs,
+            casts: uses.casts,
+            models: models::resolve(file.models, overrides, &document, problems),
+            limits: limits::resolve(&file.limits, overrides, &document, problems),
+            items_file,
+            target_field,
+            document,
+        };
+        Some((suite, items))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.document.path
+    }
+
+    /// A path that the suite gives, as seen from the current folder.
+    pub fn resolve(&self, relative: &str) -> PathBuf {
+        self.document.resolve(relative)
+    }
+
+    /// Where a key of a plugin's table is, or else the table.
+    pub fn place_of(&self, spec: &UseSpec, key: &str) -> Place {
+        self.document.place(&child(&spec.pointer, key))
+    }
+
+    pub fn place_of_item(&self, line: u64) -> Place {
+        Place::new(&self.items_file, line)
+    }
+
+    /// Whether a key was reported as unknown or wrong, and may have been meant as what is missing.
+    pub fn has_faulty_keys(&self) -> bool {
+        !self.document.dropped.is_empty()
+    }
+
+    /// Checks a plugin's settings against its schema, and compiles the templates among them.
+    /// Faulty settings come back too, so that their templates can be tried on the items.
+    pub fn settings(
+        &self,
+        spec: &UseSpec,
+        schema: &str,
+        problems: &mut Problems,
+    ) -> Option<Settings> {
+        let checked = serde_json::from_str(schema).map_err(|error| error.to_string()).and_then(
+            |schema: Value| {
+                let templates = schema::templates(&schema, &spec.settings, "");
+                schema::check(schema, &spec.settings, &self.document, &spec.pointer, problems)?;
+                Ok(templates)
+            },
+        );
+        let report = |why| {
+            let message = format!("`{}` has a broken settings schema: {why}", spec.name);
+            problems.add(self.place_of(spec, "use"), message, "correct the plugin's `describe`");
+        };
+        let templates = checked.map_err(report).ok()?;
+        let settings = Settings::new(
+            spec.settings.clone(),
+            templates,
+            spec.is_judge,
+            self.target_field.clone(),
+        );
+        let report = |errors: Vec<TemplateError>| {
+            for error in errors {
+                let place = self.document.place(&format!("{}{}", spec.pointer, error.pointer));
+                problems.add(place, error.message, error.hint);
+            }
+        };
+        settings.map_err(report).ok()
+    }
+}
+
+fn default_name(path: &Path) -> String {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let named = path.parent().filter(|_| path.ends_with(DEFAULT_FILE)).and_then(Path::file_name);
+    named.or(path.file_stem()).unwrap_or_default().to_string_lossy().into()
+}

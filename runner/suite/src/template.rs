@@ -1,0 +1,185 @@
+//! Renders the templates among a plugin's settings.
+//!
+//! Only text from the suite is ever a template. An item's fields are values, whatever they hold.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::{Serde, ValueKind};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
+use sealbench_record::Item;
+use serde_json::{Map, Value};
+
+use crate::row::{ID, TARGET};
+use crate::suggest;
+
+/// Enough for loops over many thousand entries, and too little for a run to hang on.
+const FUEL: u64 = 5_000_000;
+
+/// Why a template cannot be used.
+pub struct TemplateError {
+    /// To the setting.
+    pub pointer: String,
+    pub message: String,
+    pub hint: String,
+}
+
+/// A plugin's settings, ready to be rendered over any item.
+pub struct Settings {
+    value: Value,
+    templates: Vec<Template>,
+    environment: Environment<'static>,
+    for_judge: bool,
+    /// What the dataset calls its target.
+    target_field: Arc<str>,
+}
+
+struct Template {
+    pointer: String,
+    /// The dotted paths that it reads.
+    reads: BTreeSet<String>,
+}
+
+impl Settings {
+    pub(crate) fn new(
+        value: Value,
+        pointers: Vec<String>,
+        for_judge: bool,
+        target_field: Arc<str>,
+    ) -> Result<Self, Vec<TemplateError>> {
+        let mut environment = environment();
+        let (mut templates, mut errors) = (Vec::new(), Vec::new());
+        for pointer in pointers {
+            let source = value.pointer(&pointer).and_then(Value::as_str).unwrap_or_default();
+            let added = environment.add_template_owned(pointer.clone(), source.to_owned());
+            match added.and_then(|()| environment.get_template(&pointer)) {
+                Ok(template) => {
+                    let is_global =
+                        |name: &str| environment.globals().any(|(global, _)| global == name);
+                    let reads =
+                        template.undeclared_variables(true).into_iter().filter(|n| !is_global(n));
+                    templates.push(Template { reads: reads.collect(), pointer });
+                }
+                Err(error) => errors.push(TemplateError {
+                    message: format!(
+                        "`{}` is not a valid template: {}",
+                        &pointer[1..],
+                        cause(&error)
+                    ),
+                    hint: "put literal braces between {% raw %} and {% endraw %}".into(),
+                    pointer,
+                }),
+            }
+        }
+        let settings = Self { value, templates, environment, for_judge, target_field };
+        if errors.is_empty() { Ok(settings) } else { Err(errors) }
+    }
+
+    pub fn template_pointers(&self) -> Vec<String> {
+        self.templates.iter().map(|template| template.pointer.clone()).collect()
+    }
+
+    pub fn render(&self, item: &Item) -> Result<Value, TemplateError> {
+        let mut rendered = self.value.clone();
+        if self.templates.is_empty() {
+            return Ok(rendered);
+        }
+        let fields = self.visible_fields(item);
+        let context = minijinja::Value::from(Serde(&fields));
+        for template in &self.templates {
+            // Even `{% if answer is defined %}` shows that the author expects to see it.
+            let hidden = template.reads.iter().find(|path| self.is_hidden(path, item, &fields));
+            let text = match hidden {
+                Some(path) => Err((
+                    format!("names `{path}`, which only judges see"),
+                    "take it out of the template: a scenario never sees the target or hidden fields".into(),
+                )),
+                None => self
+                    .environment
+                    .get_template(&template.pointer)
+                    .and_then(|compiled| compiled.render(context.clone()))
+                    .map_err(|error| explain(&error, template, &fields)),
+            };
+            let text = text.map_err(|(what, hint)| TemplateError {
+                pointer: template.pointer.clone(),
+                message: format!("`{}` {what}", &template.pointer[1..]),
+                hint,
+            })?;
+            if let Some(slot) = rendered.pointer_mut(&template.pointer) {
+                *slot = text.into();
+            }
+        }
+        Ok(rendered)
+    }
+
+    fn visible_fields(&self, item: &Item) -> Value {
+        let mut fields: Map<_, _> = match self.for_judge {
+            true => item.all_fields().into_owned(),
+            false => item.fields.clone(),
+        };
+        if let Some(target) = item.target.as_ref().filter(|_| self.for_judge) {
+            fields.insert(TARGET.into(), target.clone());
+            fields.entry(&*self.target_field).or_insert_with(|| target.clone());
+        }
+        fields.entry(ID).or_insert_with(|| item.id.as_str().into());
+        fields.into()
+    }
+
+    fn is_hidden(&self, path: &str, item: &Item, visible: &Value) -> bool {
+        let targets = item.target.iter().flat_map(|_| [&*self.target_field, TARGET]);
+        let mut secret = item.hidden.keys().map(String::as_str).chain(targets);
+        let holds_path = |name| {
+            path.strip_prefix(name).is_some_and(|r: &str| r.is_empty() || r.starts_with('.'))
+        };
+        !self.for_judge && secret.any(holds_path) && lookup(visible, path).is_none()
+    }
+}
+
+fn lookup<'a>(fields: &'a Value, path: &str) -> Option<&'a Value> {
+    path.split('.').try_fold(fields, |value, key| value.get(key))
+}
+
+fn explain(error: &Error, template: &Template, fields: &Value) -> (String, String) {
+    let absent = |path: &&String| lookup(fields, path).is_none_or(Value::is_null);
+    let missing = Vec::from_iter(template.reads.iter().filter(absent).map(String::as_str));
+    let is_about_a_value =
+        matches!(error.kind(), ErrorKind::UndefinedError | ErrorKind::InvalidOperation);
+    match missing.first().filter(|_| is_about_a_value) {
+        None => (
+            format!("cannot be rendered: {}", cause(error)),
+            "correct the template or the row".into(),
+        ),
+        Some(first) => {
+            let present =
+                fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+            let hint = suggest(first, present.map(|(name, _)| name.as_str()), "fields");
+            (format!("names `{}`, which this item does not have", missing.join("`, `")), hint)
+        }
+    }
+}
+
+fn cause(error: &Error) -> String {
+    error.detail().map_or_else(|| error.kind().to_string(), String::from)
+}
+
+fn environment() -> Environment<'static> {
+    let mut environment = Environment::new();
+    let syntax = SyntaxConfig::builder().keep_trailing_newline(true).build();
+    environment.set_syntax(syntax.expect("the delimiters are the default ones"));
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_fuel(Some(FUEL));
+    // Values print as the dataset's JSON has them, and a null is as absent as a missing field.
+    environment.set_formatter(|out, _, value| {
+        let text = match value.kind() {
+            ValueKind::None | ValueKind::Undefined => return Err(ErrorKind::UndefinedError.into()),
+            ValueKind::String => return Ok(out.write_str(value.as_str().unwrap_or_default())?),
+            _ => serde_json::to_string(value),
+        };
+        Ok(out.write_str(
+            &text.map_err(|e| Error::new(ErrorKind::BadSerialization, e.to_string()))?,
+        )?)
+    });
+    environment
+}
