@@ -41,6 +41,12 @@ pub use judge::{Episode, Judge, Verdict};
 pub use serde_json::{Value, json};
 pub use settings::{NoSettings, Settings, Template};
 
+/// Unlike this target's own allocator, it starts in the memory that the linker left over.
+/// Growing memory costs the host more than all the rest of a short call.
+#[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+
 /// Plays one episode of one item.
 pub trait Scenario {
     type Settings: Settings;

@@ -14,6 +14,10 @@ use clap::Parser;
 
 use crate::args::Command;
 
+/// An episode makes hundreds of small allocations, on which the system allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let done = match Command::parse() {
         Command::Run(args) => commands::run(args),

@@ -9,7 +9,7 @@ use tempfile::SpooledTempFile;
 
 use crate::{Comparison, Counts, Report, Score, Trouble, UsageTotals};
 
-const KEPT_IN_MEMORY: usize = 1 << 20;
+const KEPT_IN_MEMORY: usize = 64 << 10;
 const TROUBLES_SHOWN: usize = 5;
 
 pub struct Tally {

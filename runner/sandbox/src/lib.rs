@@ -6,6 +6,7 @@
 mod bindings;
 mod cache;
 mod convert;
+mod driver;
 mod host;
 mod imports;
 mod instance;
@@ -14,7 +15,7 @@ mod plugin;
 mod runtime;
 mod wasi;
 
+pub use driver::Ran;
 pub use host::{Chat, Halt, Host, Note, Reply};
-pub use instance::Ran;
 pub use plugin::{Description, Finding, FindingSubject, Kind, Plugin};
 pub use runtime::{Sandbox, SandboxError};

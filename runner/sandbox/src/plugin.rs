@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use sealbench_record::{Cause, Check, Episode, Item, Limit, PluginLimits, Remaining, Verdict};
+use sealbench_record::{Cause, Check, Episode, Item, Limit, Remaining, Verdict};
 use serde_json::Value;
 use wasmtime::Store;
 use wasmtime::component::InstancePre;
 
 pub use crate::bindings::types::{Description, Finding, FindingSubject};
 use crate::bindings::{judging, playing, plugin, types};
-use crate::instance::{Instance, State};
+use crate::driver::Driver;
+use crate::instance::State;
 use crate::{Chat, Halt, Host, Note, Ran, Reply, SandboxError, convert};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,14 +39,14 @@ pub struct Plugin {
     common: plugin::GuestPre<State>,
     main: Main,
     kind: Kind,
-    limits: PluginLimits,
+    driver: Driver,
 }
 
 impl Plugin {
     pub(crate) fn new(
         linked: InstancePre<State>,
         kind: Kind,
-        limits: PluginLimits,
+        driver: Driver,
     ) -> Result<Self, SandboxError> {
         let main = match kind {
             Kind::Scenario => playing::GuestPre::new(linked.clone()).map(Main::Scenario),
@@ -54,7 +55,7 @@ impl Plugin {
         let exports = main.and_then(|main| Ok((plugin::GuestPre::new(linked)?, main)));
         let (common, main) = exports
             .map_err(|error| SandboxError(format!("it is not a {}: {error}", kind.name())))?;
-        Ok(Self { common, main, kind, limits })
+        Ok(Self { common, main, kind, driver })
     }
 
     pub fn kind(&self) -> Kind {
@@ -62,9 +63,9 @@ impl Plugin {
     }
 
     pub async fn describe(&self) -> Result<Description, SandboxError> {
-        self.call_without_host(async |store| {
-            let guest = self.common.instantiate_async(&mut *store).await?;
-            guest.sealbench_plugin_plugin().call_describe(store).await
+        self.call_without_host(|mut store| async move {
+            let guest = self.common.instantiate_async(&mut store).await?;
+            guest.sealbench_plugin_plugin().call_describe(&mut store).await
         })
         .await
     }
@@ -74,10 +75,11 @@ impl Plugin {
         settings: &Value,
         items: &[&Item],
     ) -> Result<Vec<Finding>, SandboxError> {
-        let items = Vec::from_iter(items.iter().map(|item| convert::item(item, self.kind)));
-        self.call_without_host(async |store| {
-            let guest = self.common.instantiate_async(&mut *store).await?;
-            guest.sealbench_plugin_plugin().call_check(store, &settings.to_string(), &items).await
+        let settings = &settings.to_string();
+        let items = &Vec::from_iter(items.iter().map(|item| convert::item(item, self.kind)));
+        self.call_without_host(|mut store| async move {
+            let guest = self.common.instantiate_async(&mut store).await?;
+            guest.sealbench_plugin_plugin().call_check(&mut store, settings, items).await
         })
         .await
     }
@@ -92,17 +94,16 @@ impl Plugin {
         let Main::Scenario(scenario) = &self.main else {
             unreachable!("a judge is never cast to play")
         };
-        let item = convert::item(&host.episode().item, Kind::Scenario);
-        let Instance { mut store, driver } = Instance::new(scenario.engine(), self.limits, seed);
-        let call = async {
+        let (settings, item) = (&settings, &convert::item(&host.episode().item, Kind::Scenario));
+        let call = |mut store| async move {
             let guest = scenario.instantiate_async(&mut store).await?;
-            match guest.sealbench_plugin_playing().call_play(&mut store, &settings, &item).await? {
+            match guest.sealbench_plugin_playing().call_play(&mut store, settings, item).await? {
                 Ok(output) => Ok(Some(output)),
                 Err(types::PlayError::Stopped) => Ok(None),
                 Err(types::PlayError::Broken(why)) => Err(Halt::broke(Cause::Plugin, why).into()),
             }
         };
-        driver.run(call, Some(host)).await
+        self.driver.run(seed, Some(host), call).await
     }
 
     /// Judges the host's episode.
@@ -115,25 +116,21 @@ impl Plugin {
         let Main::Judge(judge) = &self.main else {
             unreachable!("a scenario is never cast to judge")
         };
-        let episode = convert::episode(host.episode());
-        let Instance { mut store, driver } = Instance::new(judge.engine(), self.limits, seed);
-        let call = async {
+        let (settings, episode) = (&settings, &convert::episode(host.episode()));
+        let call = |mut store| async move {
             let guest = judge.instantiate_async(&mut store).await?;
-            let judged =
-                guest.sealbench_plugin_judging().call_judge(&mut store, &settings, &episode);
+            let judged = guest.sealbench_plugin_judging().call_judge(&mut store, settings, episode);
             let verdict = judged.await?.map_err(|why| Halt::broke(Cause::Plugin, why))?;
             Ok(convert::verdict(verdict, episode.transcript.len())?)
         };
-        driver.run(call, Some(host)).await
+        self.driver.run(seed, Some(host), call).await
     }
 
-    async fn call_without_host<T>(
+    async fn call_without_host<T, F: Future<Output = wasmtime::Result<T>>>(
         &self,
-        call: impl AsyncFnOnce(&mut Store<State>) -> wasmtime::Result<T>,
+        call: impl Fn(Store<State>) -> F,
     ) -> Result<T, SandboxError> {
-        let Instance { mut store, driver } =
-            Instance::new(self.common.engine(), self.limits, [0; 32]);
-        let Ran { result, printed } = driver.run(call(&mut store), None::<&mut NoHost>).await;
+        let Ran { result, printed } = self.driver.run([0; 32], None::<&mut NoHost>, call).await;
         result.map_err(|halt| SandboxError(format!("{halt} {printed}").trim_end().into()))
     }
 }

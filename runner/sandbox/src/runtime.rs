@@ -7,12 +7,15 @@ use sealbench_record::PluginLimits;
 use wasmtime::component::{HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
+use crate::driver::Driver;
 use crate::instance::{MAX_TABLE_ELEMENTS, State};
 use crate::{Kind, Plugin, bindings, cache, wasi};
 
 /// How long a plugin runs before its CPU time is checked and others get a turn.
 const TIME_SLICE: Duration = Duration::from_millis(10);
 const MAX_MEMORIES: u32 = 2;
+/// Without slots to spare, a scenario and a judge keep evicting each other's memory image.
+const SPARE_MEMORIES: u32 = 512;
 const MAX_TABLES: u32 = 4;
 const MAX_CORE_INSTANCES: u32 = 256;
 
@@ -28,7 +31,7 @@ impl From<wasmtime::Error> for SandboxError {
 
 pub struct Sandbox {
     linker: Linker<State>,
-    limits: PluginLimits,
+    driver: Driver,
     cache: Option<PathBuf>,
 }
 
@@ -60,7 +63,7 @@ impl Sandbox {
             }
         };
         std::thread::Builder::new().spawn(tick).map_err(wasmtime::Error::from)?;
-        Ok(Self { linker, limits, cache })
+        Ok(Self { linker, driver: Driver::new(engine, limits), cache })
     }
 
     pub fn load(&self, bytes: &[u8], kind: Kind) -> Result<Plugin, SandboxError> {
@@ -72,7 +75,7 @@ impl Sandbox {
             return Err(SandboxError("it is a core module, not a component".into()));
         }
         let component = cache::compile(self.linker.engine(), bytes, self.cache.as_deref())?;
-        Plugin::new(self.linker.instantiate_pre(&component)?, kind, self.limits)
+        Plugin::new(self.linker.instantiate_pre(&component)?, kind, self.driver.clone())
     }
 }
 
@@ -83,7 +86,8 @@ fn pool(limits: PluginLimits, instances: u32) -> PoolingAllocationConfig {
         .max_core_instances_per_component(MAX_CORE_INSTANCES)
         .total_core_instances(instances * MAX_CORE_INSTANCES)
         .max_memories_per_component(MAX_MEMORIES)
-        .total_memories(instances * MAX_MEMORIES)
+        .total_memories(instances * MAX_MEMORIES + SPARE_MEMORIES)
+        .max_unused_warm_slots(u32::MAX)
         .max_tables_per_component(MAX_TABLES)
         .max_tables_per_module(MAX_TABLES)
         .total_tables(instances * MAX_TABLES)

@@ -8,7 +8,7 @@ use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use sealbench_record::{Item, Selection, Skipped};
 use tempfile::SpooledTempFile;
 
-const KEPT_IN_MEMORY: usize = 1 << 20;
+const KEPT_IN_MEMORY: usize = 64 << 10;
 
 type Rank = [u8; 32];
 

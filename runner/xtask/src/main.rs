@@ -83,6 +83,11 @@ fn build(root: &Path, toolchain: &Path) -> Result<PathBuf> {
         flags.push(format!("--remap-path-prefix={}=crates", registry?.path().display()));
     }
 
+    // A heap to start with, so that a short call never has to grow memory.
+    flags.extend(
+        ["-zstack-size=262144", "--initial-heap=131072"].map(|arg| format!("-Clink-arg={arg}")),
+    );
+
     let out = root.join("target/components");
     run(Command::new(toolchain.join("bin/cargo"))
         .current_dir(root)

@@ -1,0 +1,160 @@
+//! Drives a fresh instance like a coroutine.
+//!
+//! A host call suspends the plugin and leaves a [`HostCall`] here. So the host's work runs on the
+//! thread's own stack and does not count as the plugin's, and a plugin cannot wait on anything
+//! else: whenever it is not in a host call, it is spending its CPU time.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use rustix::time::{ClockId, clock_gettime};
+use sealbench_record::{Cause, Limit, PluginLimits};
+use tokio::sync::Semaphore;
+use wasmtime::{Engine, Store, Trap};
+
+use crate::instance::{HostCall, Port, State, new_store};
+use crate::{Chat, Halt, Host, Reply};
+
+/// How many instances stay in memory while they wait for their first reply.
+const KEPT_WAITING: usize = 64;
+/// Work that is cheaper to do again than to keep in memory.
+const WORTH_REPEATING: Duration = Duration::from_millis(2);
+
+/// How a call of a plugin ended.
+pub struct Ran<T> {
+    pub result: Result<T, Halt>,
+    pub printed: String,
+}
+
+impl<T> Ran<T> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Ran<U> {
+        Ran { result: self.result.map(convert), printed: self.printed }
+    }
+}
+
+#[derive(Clone)]
+pub struct Driver {
+    engine: Engine,
+    limits: PluginLimits,
+    waiting_room: Arc<Semaphore>,
+}
+
+enum Step<T> {
+    Returned(T),
+    /// The instance is gone, and this was its first host call.
+    Asking(Chat),
+}
+
+impl Driver {
+    pub fn new(engine: Engine, limits: PluginLimits) -> Self {
+        Self { engine, limits, waiting_room: Arc::new(Semaphore::new(KEPT_WAITING)) }
+    }
+
+    /// Runs `call` on a fresh store.
+    ///
+    /// Most episodes ask one question and wait. When many do, the instance is dropped for the
+    /// wait and a new one is run up to the same call, which it must reach: a plugin is a function
+    /// of its host calls. So a call in flight costs little more memory than its socket.
+    pub async fn run<T, F: Future<Output = wasmtime::Result<T>>>(
+        &self,
+        seed: [u8; 32],
+        mut host: Option<&mut impl Host>,
+        call: impl Fn(Store<State>) -> F,
+    ) -> Ran<T> {
+        let start = || {
+            let store = new_store(&self.engine, self.limits, seed);
+            (store.data().port.clone(), Box::pin(call(store)))
+        };
+        let (mut port, mut instance) = start();
+        let mut first_reply = None;
+        let result = async {
+            loop {
+                match self.drive(instance, &port, &mut host, first_reply).await? {
+                    Step::Returned(value) => return Ok(value),
+                    Step::Asking(chat) => first_reply = Some(present(&mut host)?.chat(chat).await?),
+                }
+                (port, instance) = start();
+            }
+        }
+        .await;
+        Ran { result, printed: port.lock().output.printed() }
+    }
+
+    async fn drive<T>(
+        &self,
+        mut instance: Pin<Box<impl Future<Output = wasmtime::Result<T>>>>,
+        port: &Port,
+        host: &mut Option<&mut impl Host>,
+        mut first_reply: Option<Result<Reply, Limit>>,
+    ) -> Result<Step<T>, Halt> {
+        let (mut used, mut has_called) = (Duration::ZERO, false);
+        loop {
+            let start = thread_cpu_time();
+            let step = instance.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            let cpu = thread_cpu_time().saturating_sub(start);
+            let go_on = host.as_mut().map_or(Ok(()), |host| host.worked(cpu));
+            if let Poll::Ready(result) = step {
+                return result.map(Step::Returned).map_err(|error| self.explain(error));
+            }
+            go_on?;
+            used += cpu;
+            let allowed = Duration::from_millis(self.limits.cpu_ms);
+            if used > allowed {
+                let message = format!("the plugin used more than {allowed:?} of CPU time");
+                return Err(Halt::broke(Cause::Cpu, message));
+            }
+            let Some(host_call) = port.lock().call.take() else {
+                tokio::task::yield_now().await;
+                continue;
+            };
+            let host = present(host)?;
+            match host_call {
+                HostCall::Chat(chat, answer) => {
+                    let seat = self.waiting_room.try_acquire();
+                    let reply = match first_reply.take() {
+                        Some(reply) => reply,
+                        None if seat.is_err() && !has_called && used < WORTH_REPEATING => {
+                            return Ok(Step::Asking(chat));
+                        }
+                        None => host.chat(chat).await?,
+                    };
+                    _ = answer.send(reply);
+                }
+                HostCall::Add(note, answer) => _ = answer.send(host.add(note)),
+                HostCall::Left(answer) => _ = answer.send(host.left()),
+                HostCall::Check(check, answer) => {
+                    host.check(check);
+                    _ = answer.send(());
+                }
+            }
+            has_called = true;
+        }
+    }
+
+    fn explain(&self, error: wasmtime::Error) -> Halt {
+        let error = match error.downcast::<Halt>() {
+            Ok(halt) => return halt,
+            Err(error) => error,
+        };
+        let cause = error.root_cause().to_string();
+        if error.downcast_ref() == Some(&Trap::StackOverflow) {
+            Halt::broke(Cause::Stack, "the plugin ran out of stack")
+        } else if cause.contains("fuel allocated for hostcalls") {
+            Halt::flooded(self.limits.output_mb)
+        } else {
+            Halt::broke(Cause::Plugin, format!("the plugin crashed: {cause}"))
+        }
+    }
+}
+
+/// Unlike the wall clock, this does not blame a plugin for a busy machine.
+fn thread_cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}
+
+fn present<'a, H>(host: &'a mut Option<&mut H>) -> Result<&'a mut H, Halt> {
+    host.as_deref_mut()
+        .ok_or_else(|| Halt::broke(Cause::Denied, "it called the host before the run"))
+}
