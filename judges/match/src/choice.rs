@@ -78,11 +78,11 @@ impl<'a> Mention<'a> {
         self.letter.as_bytes()[0].is_ascii_uppercase()
     }
 
-    /// In brackets or bold, or the label that opens the reply.
+    /// In brackets or bold, or the label that opens a line.
     fn is_marked(&self) -> bool {
         let wrapped = |open, close| self.before.ends_with(open) && self.after.starts_with(close);
-        let opens =
-            self.before.chars().rev().all(is_padding) && self.after.starts_with(['.', ')', ':']);
+        let mut on_its_line = self.before.chars().rev().take_while(|c| *c != '\n');
+        let opens = on_its_line.all(is_padding) && self.after.starts_with(['.', ')', ':']);
         let is_argument = self.before.trim_end_matches('(').ends_with(char::is_alphanumeric);
         opens || (wrapped("(", ")") && !is_argument) || wrapped("[", "]") || wrapped("**", "**")
     }

@@ -27,6 +27,10 @@ impl Secrets {
             let login = format!("{}:{}", decode(user), decode(password));
             secrets.push(base64::Engine::encode(&base64::prelude::BASE64_STANDARD, login));
         }
+        secrets.extend(url.query_pairs().map(|(_, value)| value.into()));
+        let encode =
+            |secret: &String| url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        secrets.extend(Vec::<String>::from_iter(secrets.iter().map(encode)));
         // Some JSON encoders escape a slash.
         secrets.extend(Vec::from_iter(secrets.iter().map(|secret| secret.replace('/', "\\/"))));
         secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));

@@ -88,9 +88,10 @@ impl Problems {
         self.shown.iter().map(|problem| 1 + problem.more).sum()
     }
 
-    /// By file and line.
+    /// The suite's own first, then by file and line.
     pub fn into_sorted(mut self) -> Vec<Problem> {
-        self.shown.sort_by(|a, b| a.place.cmp(&b.place));
+        let is_data = |place: &Place| place.file.extension().is_none_or(|found| found != "toml");
+        self.shown.sort_by_key(|problem| (is_data(&problem.place), problem.place.clone()));
         self.shown
     }
 }

@@ -2,11 +2,11 @@
 //!
 //! Only text from the suite is ever a template. An item's fields are values, whatever they hold.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Serde, ValueKind};
+use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
 use sealbench_record::Item;
 use serde_json::{Map, Value};
@@ -39,6 +39,8 @@ struct Template {
     pointer: String,
     /// The dotted paths that it reads.
     reads: BTreeSet<String>,
+    /// It provides for fields that an item may lack.
+    expects_gaps: bool,
 }
 
 impl Settings {
@@ -59,7 +61,9 @@ impl Settings {
                         |name: &str| environment.globals().any(|(global, _)| global == name);
                     let reads =
                         template.undeclared_variables(true).into_iter().filter(|n| !is_global(n));
-                    templates.push(Template { reads: reads.collect(), pointer });
+                    let expects_gaps =
+                        ["default", "defined"].iter().any(|word| source.contains(word));
+                    templates.push(Template { reads: reads.collect(), expects_gaps, pointer });
                 }
                 Err(error) => errors.push(TemplateError {
                     message: format!(
@@ -86,21 +90,15 @@ impl Settings {
             return Ok(rendered);
         }
         let fields = self.visible_fields(item);
-        let context = minijinja::Value::from(Serde(&fields));
+        // A null is as absent as a missing field, and never prints as a word.
+        let given = fields.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        let context = minijinja::Value::from(Serde(BTreeMap::from_iter(given)));
         for template in &self.templates {
-            // Even `{% if answer is defined %}` shows that the author expects to see it.
-            let hidden = template.reads.iter().find(|path| self.is_hidden(path, item, &fields));
-            let text = match hidden {
-                Some(path) => Err((
-                    format!("names `{path}`, which only judges see"),
-                    "take it out of the template: a scenario never sees the target or hidden fields".into(),
-                )),
-                None => self
-                    .environment
-                    .get_template(&template.pointer)
-                    .and_then(|compiled| compiled.render(context.clone()))
-                    .map_err(|error| explain(&error, template, &fields)),
-            };
+            let text = self.check_names(template, item, &fields).and_then(|()| {
+                let compiled = self.environment.get_template(&template.pointer);
+                let text = compiled.and_then(|compiled| compiled.render(context.clone()));
+                text.map_err(|error| explain(&error, template, &fields))
+            });
             let text = text.map_err(|(what, hint)| TemplateError {
                 pointer: template.pointer.clone(),
                 message: format!("`{}` {what}", &template.pointer[1..]),
@@ -111,6 +109,25 @@ impl Settings {
             }
         }
         Ok(rendered)
+    }
+
+    /// Catches the names that rendering would let pass, such as a slip in `{% if contxt %}`.
+    fn check_names(
+        &self,
+        template: &Template,
+        item: &Item,
+        fields: &Value,
+    ) -> Result<(), (String, String)> {
+        if let Some(path) = template.reads.iter().find(|path| self.is_hidden(path, item, fields)) {
+            let hint = "take it out: a scenario never sees the target or hidden fields";
+            return Err((format!("names `{path}`, which only judges see"), hint.into()));
+        }
+        let is_missing =
+            |path: &String| path.split('.').next().and_then(|name| fields.get(name)).is_none();
+        if !template.expects_gaps && template.reads.iter().any(is_missing) {
+            return Err(explain(&ErrorKind::UndefinedError.into(), template, fields));
+        }
+        Ok(())
     }
 
     fn visible_fields(&self, item: &Item) -> Value {
@@ -167,19 +184,24 @@ fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     let syntax = SyntaxConfig::builder().keep_trailing_newline(true).build();
     environment.set_syntax(syntax.expect("the delimiters are the default ones"));
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_fuel(Some(FUEL));
-    // Values print as the dataset's JSON has them, and a null is as absent as a missing field.
-    environment.set_formatter(|out, _, value| {
-        let text = match value.kind() {
-            ValueKind::None | ValueKind::Undefined => return Err(ErrorKind::UndefinedError.into()),
-            ValueKind::String => return Ok(out.write_str(value.as_str().unwrap_or_default())?),
-            _ => serde_json::to_string(value),
-        };
-        Ok(out.write_str(
-            &text.map_err(|e| Error::new(ErrorKind::BadSerialization, e.to_string()))?,
-        )?)
+    environment.set_formatter(|out, _, value| match value.as_str() {
+        Some(text) => Ok(out.write_str(text)?),
+        // What `{{ a if b }}` gives when `b` is false. A missing field has failed before this.
+        None if value.is_undefined() => Ok(()),
+        None => Ok(out.write_str(&to_json(value)?)?),
     });
+    // The library's own is for web pages, and would escape `<` and `'`.
+    environment.add_filter("tojson", |value: &minijinja::Value| to_json(value));
     environment
+}
+
+/// As the dataset has it.
+fn to_json(value: &minijinja::Value) -> Result<String, Error> {
+    if value.is_undefined() || value.is_none() {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    serde_json::to_string(value).map_err(|e| Error::new(ErrorKind::BadSerialization, e.to_string()))
 }

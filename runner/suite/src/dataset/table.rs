@@ -9,27 +9,28 @@ use super::{MAX_ROW_BYTES, Sink, row_too_long};
 use crate::row::Row;
 use crate::text::{NOT_UTF8, SAVE_AS_UTF8, count_lines};
 
+const HEADER_BYTES: u64 = 1 << 16;
 const QUOTING: &str = "put a cell that holds a quote, a line break or the separator in quotes, \
                        and double the quotes inside it";
 const HEADER: &str = "the first line must name the columns, with no title above it; \
                       a cell that holds the separator goes in quotes";
 
 pub fn read(text: &mut dyn BufRead, usual: u8, sink: &mut Sink) -> io::Result<()> {
+    let mut start = Vec::new();
+    text.take(HEADER_BYTES).read_to_end(&mut start)?;
     // Spreadsheets write semicolons where the decimal mark is a comma, and may say so first.
-    let separator = match *text.fill_buf()? {
-        [b's', b'e', b'p', b'=', declared, b'\r' | b'\n', ..] => {
-            text.consume(5);
-            declared
-        }
-        ref start => {
+    let (separator, start) = match &start[..] {
+        [b's', b'e', b'p', b'=', declared, b'\r' | b'\n', ..] => (*declared, &start[5..]),
+        start => {
             let header = start.trim_ascii_start().split(|byte| b"\r\n".contains(byte)).next();
-            let header = header.unwrap_or_default();
-            [usual, b'\t', b';', b',', b'|']
-                .into_iter()
-                .find(|mark| header.contains(mark))
-                .unwrap_or(usual)
+            let is_in_header = |mark: &u8| header.unwrap_or_default().contains(mark);
+            (
+                [usual, b'\t', b';', b',', b'|'].into_iter().find(is_in_header).unwrap_or(usual),
+                start,
+            )
         }
     };
+    let text = &mut start.chain(text);
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(separator)
         .has_headers(false)

@@ -1,0 +1,20 @@
+//! Drives the real binary, as its users do.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod baseline;
+mod datasets;
+mod faults;
+mod first_steps;
+mod judging;
+mod keys;
+mod layering;
+mod limits;
+mod plugins;
+mod record;
+mod sandbox;
+mod stub;
+mod suites;
+mod terminal;
+mod wire;

@@ -1,0 +1,124 @@
+//! Checks against public data and real programs. `.ci/run` provides them and runs this:
+//! `GSM8K_DIR` is the data's folder, and `LIVE_MODEL_URL` a llama.cpp server run with `--metrics`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::process::Command;
+
+use serde_json::Value;
+use support::*;
+
+fn setting(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set"))
+}
+
+fn gsm8k(subject: &str) -> Project {
+    let dataset =
+        format!("[dataset]\npath = '{}/test.jsonl'\ntarget = 'answer'", setting("GSM8K_DIR"));
+    let plugins = "[scenario]\nuse = 'qa'\nprompt = '{{ question }}'\n[[judges]]\nuse = 'match'\nmode = 'number'";
+    Project::new(&[&dataset, plugins, subject])
+}
+
+#[track_caller]
+fn assert_rounds_to(found: &Value, expected: &str) {
+    assert_eq!(format!("{:.*}", expected.len() - 2, found.as_f64().unwrap()), expected);
+}
+
+#[test]
+fn recorded_gsm8k_replies_score_as_published_and_differ_significantly() {
+    let project = gsm8k("");
+    for (name, passed, low, high) in [
+        ("6b_verification", 515, "0.364474", "0.417057"),
+        ("175b_finetuning", 458, "0.322017", "0.373336"),
+    ] {
+        let replies = format!("{}/replies-{name}.jsonl", setting("GSM8K_DIR"));
+        let (_server, url) = project.serve(&replies);
+        let run = project
+            .run(&format!("--model {name} --base-url {url} --concurrency 64 --out {name}"))
+            .exits(0);
+        let report = run.report();
+        assert_eq!(
+            [&report["counts"]["passed"], &report["counts"]["failed"]],
+            [passed, 1319 - passed]
+        );
+        assert_rounds_to(&report["score"]["low"], low);
+        assert_rounds_to(&report["score"]["high"], high);
+
+        let flags = std::fs::read_to_string(replies).unwrap();
+        let flags = flags
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap()["is_correct"] == true);
+        assert!(flags.eq(run.column("outcome").iter().map(|outcome| outcome == "passed")));
+
+        let alone =
+            project.run(&format!("--model {name} --base-url {url} --concurrency 1")).exits(0);
+        assert_eq!(alone.report()["digest"], report["digest"]);
+        project.sealbench(&format!("verify {name}")).exits(0);
+    }
+    project
+        .sealbench("compare 6b_verification 175b_finetuning")
+        .exits(1)
+        .says("regressed")
+        .says("p = 0.00315066");
+    let found = project.sealbench("compare 6b_verification 175b_finetuning --json").exits(1).json();
+    assert_eq!([&found["paired"], &found["lost"], &found["gained"]], [1319, 209, 152]);
+    assert_rounds_to(&found["p"], "0.00315066");
+}
+
+/// The server's own counts of the tokens that it has read and written.
+fn server_counts(url: &str) -> [u64; 2] {
+    let metrics = Command::new("curl")
+        .args(["-fsS", "--noproxy", "*", &url.replace("/v1", "/metrics")])
+        .output();
+    let metrics = String::from_utf8(metrics.unwrap().stdout).unwrap();
+    ["llamacpp:prompt_tokens_total ", "llamacpp:tokens_predicted_total "].map(|name| {
+        metrics.lines().find_map(|line| line.strip_prefix(name)).expect(name).parse().unwrap()
+    })
+}
+
+#[test]
+fn a_gsm8k_slice_on_a_real_model_reports_the_server_s_own_token_counts() {
+    let url = setting("LIVE_MODEL_URL");
+    let project =
+        gsm8k(&format!("[models.subject]\nmodel = 'live'\nbase_url = '{url}'\ntemperature = 0"));
+    let before = server_counts(&url);
+    let run = project
+        .run("--limit 6 --concurrency 2 --max-output-tokens 48 --max-tokens 20000 --out live")
+        .exits(0);
+    let after = server_counts(&url);
+    println!("{}", run.stdout);
+
+    let report = run.report();
+    let count = |name: &str| report["usage"][name].as_u64().unwrap();
+    assert_eq!((count("calls"), &report["counts"]["errored"]), (6, &0.into()));
+    // The server does not count again what it has cached.
+    assert_eq!(count("input_tokens") - count("cached_tokens"), after[0] - before[0]);
+    assert_eq!(count("output_tokens"), after[1] - before[1]);
+    for (reserved, answered) in run.events("reserved").iter().zip(run.events("answered")) {
+        let usage = |name: &str| answered["answer"]["usage"][name].as_u64().unwrap();
+        assert!(
+            usage("output") <= 48
+                && usage("input") + usage("output") <= reserved["tokens"].as_u64().unwrap()
+        );
+    }
+    project.sealbench("verify live").exits(0);
+}
+
+#[test]
+fn b3sum_reads_the_seal_file_and_gives_the_seal() {
+    let model = Mock::echo();
+    let project = Project::new(&[DATASET, QA]).numbers(2).against(&model);
+    let run = project.run("--out run").exits(0);
+    let b3sum = |args: [&str; 2]| {
+        Command::new("b3sum").args(args).current_dir(project.path("run")).output().unwrap()
+    };
+    assert_eq!(
+        String::from_utf8(b3sum(["--check", "SEAL"]).stdout).unwrap().matches(": OK").count(),
+        6
+    );
+    run.says(&format!(
+        "seal       {}",
+        String::from_utf8(b3sum(["--no-names", "SEAL"]).stdout).unwrap()
+    ));
+}
