@@ -20,7 +20,7 @@ fn one_table_gives_one_digest_however_it_was_saved() {
         ("d.csv", "q,target\n\"é, 1\n2\",x\nb,7\n".as_bytes()),
         ("d.CSV", "\u{feff}q,target\r\n\"é, 1\r\n2\",x\r\n\r\nb,7\r\n,\r\n".as_bytes()),
         ("d.csv", "sep=;\ntarget;q;\nx;\"é, 1\n2\";\n7;b;".as_bytes()),
-        ("d.csv", ",q , target\n0,\"é, 1\n2\",x\n1,b,7".as_bytes()),
+        ("d.csv", ",q , Target\n0,\"é, 1\n2\",x\n1,b,7".as_bytes()),
         ("d.csv", "q;target\r\"é, 1\n2\";x\rb;7\r".as_bytes()),
         ("d.tsv", &utf16),
         ("d.jsonl", "\u{feff}{\"q\": \"\\u00e9, 1\\n2\", \"target\": \"x\"}\r\n\r\n{\"target\": 7, \"q\": \"b\"}".as_bytes()),
@@ -96,6 +96,16 @@ fn a_prompt_that_names_a_missing_or_hidden_field_sends_nothing() {
     let provided = "{{ q | default(\"none\") }}{% if q is defined %}!{% endif %}{{ \"?\" if q }}";
     with_file("d.jsonl", rows, provided, &model).run("--concurrency 1").exits(0);
     assert_eq!(model.prompts(), ["a!?", "none", "none"]);
+}
+
+#[test]
+fn an_empty_question_is_not_sent_or_counted_as_wrong() {
+    let model = Mock::echo();
+    let run = with_file("d.csv", "q,target\n ,1\n", "{{ q }}", &model).run("").exits(3);
+    assert_eq!(
+        (run.says("the prompt is empty").column("outcome"), model.count()),
+        (vec!["errored".into()], 0)
+    );
 }
 
 #[test]

@@ -101,16 +101,23 @@ fn tags(value: &Value) -> Vec<String> {
     texts.iter().map(|tag| tag.trim()).filter(|tag| !tag.is_empty()).map(String::from).collect()
 }
 
+/// Spreadsheets' headers come in any case, and `Target` must not stay in the scenario's sight.
+fn spelling<'a>(fields: &'a Row, name: &'a str) -> &'a str {
+    let other_case = || fields.keys().find(|key| key.eq_ignore_ascii_case(name));
+    if fields.contains_key(name) { name } else { other_case().map_or(name, String::as_str) }
+}
+
 /// A field by its name, or else by its dotted path.
 fn find<'a>(fields: &'a Row, path: &str) -> Option<&'a Value> {
-    fields.get(path).or_else(|| {
+    fields.get(spelling(fields, path)).or_else(|| {
         let (head, rest) = path.split_once('.')?;
         fields.get(head)?.pointer(&format!("/{}", rest.replace('.', "/")))
     })
 }
 
 fn take(fields: &mut Row, path: &str) -> Option<Value> {
-    fields.shift_remove(path).or_else(|| {
+    let name = spelling(fields, path).to_owned();
+    fields.shift_remove(&name).or_else(|| {
         let (head, rest) = path.split_once('.')?;
         match fields.get_mut(head)? {
             Value::Object(inner) => take(inner, rest),

@@ -26,7 +26,10 @@ struct Example {
 
 impl Settings {
     fn question<'a>(&'a self, item: &'a Item) -> Option<&'a str> {
-        self.prompt.as_deref().or_else(|| item.text(DEFAULT_FIELD))
+        self.prompt
+            .as_deref()
+            .or_else(|| item.text(DEFAULT_FIELD))
+            .filter(|text| !text.trim().is_empty())
     }
 }
 
@@ -36,7 +39,7 @@ impl Scenario for Qa {
     type Settings = Settings;
 
     fn play(settings: &Settings, item: &Item) -> Result<String> {
-        let question = settings.question(item).ok_or_else(|| Error::new("there is no question"))?;
+        let question = settings.question(item).ok_or_else(|| Error::new("the prompt is empty"))?;
         let system = settings.system.as_deref().filter(|text| !text.is_empty());
         let mut messages = Vec::from_iter(system.map(Message::system));
         for example in &settings.examples {
@@ -47,7 +50,7 @@ impl Scenario for Qa {
     }
 
     fn check_item(settings: &Settings, item: &Item) -> Option<Finding> {
-        if settings.question(item).is_some_and(|question| !question.trim().is_empty()) {
+        if settings.question(item).is_some() {
             return None;
         }
         let fields = Vec::from_iter(item.fields.keys().map(String::as_str)).join(", ");
