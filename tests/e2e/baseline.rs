@@ -161,3 +161,11 @@ fn a_damaged_baseline_is_refused_before_any_call() {
     project.sealbench("compare base base").exits(2);
     assert_eq!(model.count(), 1);
 }
+
+#[test]
+fn a_baseline_that_covers_little_vouches_for_nothing() {
+    let project = cases(5);
+    play(&project, "rrrrr", "--label base --only q0").exits(0);
+    play(&project, "rwwww", "--baseline base").exits(3).says("covers only 1 of the 5");
+    play(&project, "wwwww", "--baseline base").exits(1);
+}

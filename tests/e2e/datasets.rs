@@ -76,7 +76,7 @@ fn a_prompt_that_names_a_missing_or_hidden_field_sends_nothing() {
         "{{ q ~ \"?\" }}",
         "{{ [q] | join }}",
         "{{ q | length }}",
-        "{% if q %}x{% endif %}",
+        "{% if q %}x{% endif %} Use the default units.",
     ] {
         let refused = with_file("d.jsonl", rows, prompt, &model).run("").exits(2);
         refused.says("item `odd`, for `qa`: `prompt` names `q`, which").says("d.jsonl:3");

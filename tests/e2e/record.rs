@@ -218,3 +218,16 @@ fn the_plan_and_a_reservation_are_on_disk_before_a_request_arrives_and_survive_a
         .says("not run: q1");
     project.sealbench("verify run").exits(1);
 }
+
+#[test]
+fn a_label_finds_its_latest_run_even_when_that_one_is_damaged() {
+    let model = Mock::echo();
+    let project = Project::new(&[DATASET, QA]).numbers(1).against(&model);
+    project.run("--label nightly").exits(0);
+    let plan = format!("{}/plan.json", project.run("--label nightly").exits(0).folder());
+    let original = project.read(&plan);
+    for changed in [original.replacen('{', "x", 1), original.replace("nightly", "nightlx")] {
+        project.write(&plan, changed);
+        project.sealbench("verify nightly").exits(1).says("plan.json was changed");
+    }
+}

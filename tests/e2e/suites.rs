@@ -49,9 +49,11 @@ tokens = 1000"#]);
 #[test]
 fn a_faulty_suite_is_refused_with_the_cause() {
     let case = "[[cases]]\ninput = 'hi'\ntarget = 'hi'\n";
-    let suites: [(&[&str], &str); 17] = [
+    let suites: [(&[&str], &str); 19] = [
         (&["name = sums"], "not valid TOML"),
         (&[QA, STUBBED], "there are no items"),
+        (&[QA, STUBBED, case, "hiden = ['input']"], "did you mean `hidden`?"),
+        (&[QA, STUBBED, case, "[cases.limits]\nturns = 1"], "unknown key `limits`"),
         (&[STUBBED, case], "the suite has no scenario"),
         (&["[scenario]\nuse = 'qa'", STUBBED, case], "nothing would judge"),
         (&["[scenario]\nprompt = 'hi'", STUBBED, case], "`use` is missing"),

@@ -43,7 +43,10 @@ impl Settings {
     fn answer<'a>(&self, output: &'a str) -> Result<std::result::Result<&'a str, &'static str>> {
         Ok(match self.mode() {
             Mode::Exact | Mode::Contains => Ok(output),
-            Mode::Number => number::last(output).map(|n| n.text).ok_or("no number"),
+            Mode::Number => {
+                let number = number::last(output).filter(number::Number::has_value);
+                number.map(|n| n.text).ok_or("no plain number at the end")
+            }
             Mode::Choice => choice::chosen(output).ok_or("no single choice"),
             Mode::Pattern => {
                 let pattern = Regex::new(self.pattern.as_deref().unwrap_or_default())?;
@@ -60,7 +63,10 @@ impl Settings {
             Mode::Number if number::has_decimal_comma(target) => {
                 Err("could have a decimal comma; write it with a point")
             }
-            Mode::Number => number::last(target).map(|n| n.text).ok_or("holds no number"),
+            Mode::Number => {
+                let number = number::last(target).filter(number::Number::has_value);
+                number.map(|n| n.text).ok_or("does not end in a plain number")
+            }
             Mode::Choice => choice::letter(target).ok_or("is not one letter"),
             _ if target.trim().is_empty() => Err("is empty"),
             _ => Ok(target),

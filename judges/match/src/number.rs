@@ -3,7 +3,7 @@
 /// Ways to group thousands: plain, LaTeX, and the thin and no-break spaces.
 const GROUP_MARKS: [&str; 7] = [",\\!", ",", "{,}", "\\,", "\u{2009}", "\u{202f}", "\u{a0}"];
 const CURRENCIES: [&str; 6] = ["\\$", "$", "€", "£", "¥", "₹"];
-const FRACTION_COMMANDS: [&str; 3] = ["\\frac{", "\\dfrac{", "\\tfrac{"];
+const FRACTION_COMMANDS: [&str; 3] = ["\\frac", "\\dfrac", "\\tfrac"];
 
 #[derive(Debug)]
 pub struct Number<'a> {
@@ -28,6 +28,13 @@ impl Decimal {
         Self { exponent: if digits.is_empty() { 0 } else { exponent }, digits }
     }
 
+    fn integer(&self) -> Option<u64> {
+        self.digits
+            .parse::<u64>()
+            .ok()?
+            .checked_mul(10u64.checked_pow(self.exponent.try_into().ok()?)?)
+    }
+
     fn times(&self, other: &Self) -> Option<Self> {
         let value = |d: &Self| if d.digits.is_empty() { Some(0) } else { d.digits.parse().ok() };
         let product = u128::checked_mul(value(self)?, value(other)?)?;
@@ -35,8 +42,22 @@ impl Decimal {
     }
 }
 
+impl Number<'_> {
+    fn new(numerator: Decimal, denominator: Decimal) -> Self {
+        Self { text: "", negative: false, numerator, denominator }
+    }
+
+    /// Not so for `1/0`, or for a part of an expression.
+    pub fn has_value(&self) -> bool {
+        !self.denominator.digits.is_empty()
+    }
+}
+
 impl PartialEq for Number<'_> {
     fn eq(&self, other: &Self) -> bool {
+        if !self.has_value() || !other.has_value() {
+            return false;
+        }
         let same_size = if self.denominator == other.denominator {
             self.numerator == other.numerator
         } else {
@@ -64,7 +85,7 @@ pub fn last(text: &str) -> Option<Number<'_>> {
         match read_number(before, rest) {
             Some(number) => {
                 at += number.text.len();
-                if !is_power_of_unit(before) {
+                if !is_part_of_name(before, number.text) {
                     found = Some(number);
                 }
             }
@@ -74,34 +95,46 @@ pub fn last(text: &str) -> Option<Number<'_>> {
     found
 }
 
-/// The 2 of `cm^2` is part of the unit.
-fn is_power_of_unit(before: &str) -> bool {
+/// The 2 of `cm^2` or `CO2` is part of a name.
+fn is_part_of_name(before: &str, number: &str) -> bool {
+    let is_letter = |c: char| c.is_ascii_alphabetic();
     let base = before.strip_suffix('^').or_else(|| before.strip_suffix("^{"));
-    base.is_some_and(|b| b.trim_end_matches('}').ends_with(|c: char| c.is_ascii_alphabetic()))
+    base.is_some_and(|base| base.trim_end_matches('}').ends_with(is_letter))
+        || (number.len() == 1 && before.ends_with(is_letter) && !ends_with_command(before))
+}
+
+fn ends_with_command(text: &str) -> bool {
+    let rest = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    rest.len() < text.len() && rest.ends_with('\\')
 }
 
 fn read_number<'a>(before: &str, text: &'a str) -> Option<Number<'a>> {
     // In `5-8` and `COVID-19` the dash is no sign, and in `no.5` the point starts no fraction.
-    let attached = before.ends_with(|c: char| c.is_ascii_alphanumeric() || ").-".contains(c));
-    if attached && text.starts_with(['-', '−', '–', '.']) {
+    let follows_word =
+        || before.ends_with(|c: char| c.is_ascii_alphanumeric()) && !ends_with_command(before);
+    let is_dash =
+        text.starts_with(['-', '−', '–']) && (follows_word() || before.ends_with([')', '-']));
+    let is_full_stop = text.starts_with('.') && (follows_word() || before.ends_with([')', '.']));
+    if is_dash || is_full_stop {
         return None;
     }
     let mut cursor = Cursor(text);
-    let mut negative = cursor.eat(&["-", "−", "–"]);
+    let negative = cursor.eat(&["-", "−", "–"]);
     if negative {
+        // At the start of a line, a dash and a space are a bullet.
+        _ = before.ends_with(['{', '=']) && cursor.eat(&[" "]);
         cursor.eat(&CURRENCIES);
     }
-    let (numerator, denominator) = if cursor.eat(&FRACTION_COMMANDS) {
-        negative ^= cursor.eat(&["-"]);
-        let numerator = cursor.decimal()?;
-        let denominator = cursor.eat(&["}{"]).then(|| cursor.decimal())??;
-        cursor.eat(&["}"]).then_some((numerator, denominator))?
-    } else {
-        let numerator = cursor.decimal()?;
-        let denominator = cursor.attempt(|c| c.eat(&["/"]).then(|| c.decimal())?);
-        (numerator, denominator.unwrap_or_else(|| Decimal::new("1", 0)))
-    };
-    Some(Number { text: &text[..text.len() - cursor.0.len()], negative, numerator, denominator })
+    let mut number = cursor.attempt(Cursor::fraction).or_else(|| cursor.mixed_number())?;
+    number.negative ^= negative;
+    number.text = &text[..text.len() - cursor.0.len()];
+    // The 2 of `\sqrt{2}`, `3^2` or `\frac{\pi}{2}` is not the value that was written.
+    let is_operand =
+        ["\\sqrt", "√", "^"].iter().any(|sign| before.trim_end_matches(['{', '(']).ends_with(sign));
+    if is_operand || before.ends_with("}{") {
+        number.denominator = Decimal::new("0", 0);
+    }
+    Some(number)
 }
 
 #[derive(Clone, Copy)]
@@ -128,21 +161,72 @@ impl<'a> Cursor<'a> {
         (!digits.is_empty()).then_some(digits)
     }
 
+    /// `1/2`, `\frac{1}{2}` or `\frac12`.
+    fn fraction(&mut self) -> Option<Number<'a>> {
+        if !self.eat(&FRACTION_COMMANDS) {
+            let numerator = self.decimal()?;
+            return Some(Number::new(numerator, self.eat(&["/"]).then(|| self.decimal())??));
+        }
+        let negative = self.0.starts_with("{-");
+        let mut part = || {
+            if self.eat(&["{-", "{"]) {
+                return self.decimal().filter(|_| self.eat(&["}"]));
+            }
+            let digit = self.0.get(..1).filter(|digit| digit.as_bytes()[0].is_ascii_digit())?;
+            self.0 = &self.0[1..];
+            Some(Decimal::new(digit, 0))
+        };
+        Some(Number { negative, ..Number::new(part()?, part()?) })
+    }
+
+    /// A decimal, with the proper fraction that follows it in `2 1/2`.
+    fn mixed_number(&mut self) -> Option<Number<'a>> {
+        let whole = self.decimal()?;
+        let mixed = self.attempt(|c| {
+            c.eat(&[" "]);
+            let part = c.fraction().filter(|part| !part.negative)?;
+            let (above, below) = (part.numerator.integer()?, part.denominator.integer()?);
+            let sum = whole
+                .integer()?
+                .checked_mul(below)?
+                .checked_add(above)
+                .filter(|_| above < below)?;
+            Some(Number::new(Decimal::new(&sum.to_string(), 0), part.denominator))
+        });
+        Some(mixed.unwrap_or_else(|| Number::new(whole, Decimal::new("1", 0))))
+    }
+
     fn decimal(&mut self) -> Option<Decimal> {
         let mut digits = self.digits().unwrap_or_default().to_owned();
-        if (1..=3).contains(&digits.len()) {
-            let group = |c: &mut Self| c.eat(&GROUP_MARKS).then(|| c.digits())?;
-            while let Some(three) = self.attempt(|c| group(c).filter(|digits| digits.len() == 3)) {
-                digits += three;
-            }
+        let points = if digits == "0" { &[".", ","][..] } else { &["."] };
+        if (1..=3).contains(&digits.len()) && digits != "0" {
+            digits += &self.groups(&GROUP_MARKS);
+            // A plain space may just as well part two numbers, unless no number reads like that.
+            let is_grouping = |groups: &String| groups.len() > 3 || groups.starts_with('0');
+            digits +=
+                &self.attempt(|c| Some(c.groups(&[" "])).filter(is_grouping)).unwrap_or_default();
         }
-        let decimals = self.attempt(|c| c.eat(&["."]).then(|| c.digits())?).unwrap_or_default();
+        let decimals = self.attempt(|c| c.eat(points).then(|| c.digits())?).unwrap_or_default();
         digits += decimals;
         if digits.is_empty() {
             return None;
         }
-        let power = self.attempt(|c| c.eat(&["e", "E"]).then(|| c.power())?).unwrap_or(0);
+        let power = self.attempt(|c| c.eat(&["e", "E"]).then(|| c.power())?);
+        let power = power.or_else(|| self.attempt(Self::times_power_of_ten)).unwrap_or(0);
         Some(Decimal::new(&digits, i64::from(power) - decimals.len() as i64))
+    }
+
+    fn groups(&mut self, marks: &[&str]) -> String {
+        let group =
+            |c: &mut Self| c.eat(marks).then(|| c.digits())?.filter(|digits| digits.len() == 3);
+        std::iter::from_fn(|| self.attempt(group)).collect()
+    }
+
+    fn times_power_of_ten(&mut self) -> Option<i32> {
+        self.eat(&[" "]);
+        self.eat(&["\\times", "\\cdot", "×", "x", "*"]).then_some(())?;
+        self.eat(&[" "]);
+        self.eat(&["10^{", "10^"]).then(|| self.power())?
     }
 
     fn power(&mut self) -> Option<i32> {
@@ -177,6 +261,18 @@ mod tests {
             ("$15/hour", "15"),
             ("答案是36。", "36"),
             ("-0", "0.0"),
+            ("2 1/2", "2.5"),
+            ("-2\\frac{1}{2}", "-2.5"),
+            ("\\frac12", "0.5"),
+            ("\\frac{-3}{4}", "-0.75"),
+            ("5 \\times 10^{3}", "5000"),
+            ("\\approx-8", "-8"),
+            ("So...-8", "-8"),
+            ("\\boxed{- 5}", "-5"),
+            ("1 000 000", "1000000"),
+            ("room 12 345", "345"),
+            ("44 g of CO2", "44"),
+            ("0,125", "0.125"),
         ] {
             assert_eq!(last(reply).unwrap(), last(target).unwrap(), "{reply}");
         }
@@ -186,6 +282,11 @@ mod tests {
     fn different_numbers_do_not() {
         for (reply, target) in [
             ("1/2", "2"),
+            ("0/0", "42"),
+            ("1/0", "1/0"),
+            ("3\\sqrt{2}", "2"),
+            ("\\frac{\\pi}{2}", "2"),
+            ("2^10", "10"),
             ("1,250", "250"),
             ("0.36", "36"),
             ("360", "36"),

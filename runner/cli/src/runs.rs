@@ -1,7 +1,7 @@
 //! Where runs land, and how a label finds one.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use sealbench_record::seal::SEAL;
 use sealbench_record::{Error, JOURNAL, Journal, PLAN, Plan, REPORT, RunFolder};
@@ -15,11 +15,10 @@ const POINTER: &str = "path";
 const NAME_CHARS: usize = 60;
 
 pub fn create(out: Option<&Path>, plan: &Plan) -> Result<(RunFolder, Journal), Failure> {
-    let time: String = plan.created.chars().filter(char::is_ascii_digit).collect();
     let safe = |c: char| if c.is_alphanumeric() || c == '_' { c } else { '-' };
     let name: String =
         plan.label.as_ref().unwrap_or(&plan.name).chars().take(NAME_CHARS).map(safe).collect();
-    let stem = format!("{}-{}-{name}", &time[..8], &time[8..14]);
+    let stem = format!("{}-{name}", stamp(&plan.created));
     let results = Path::new(RESULTS);
 
     let Some(out) = out else {
@@ -33,7 +32,7 @@ pub fn create(out: Option<&Path>, plan: &Plan) -> Result<(RunFolder, Journal), F
     };
     let created = RunFolder::create(out)?;
     if plan.label.is_some() && out.parent() != Some(results) {
-        let pointer = results.join(format!("{stem}-{}.{POINTER}", &time[14..]));
+        let pointer = results.join(format!("{stem}-{}.{POINTER}", std::process::id()));
         let written = fs::create_dir_all(results).and_then(|()| {
             fs::write(&pointer, std::path::absolute(out)?.as_os_str().as_encoded_bytes())
         });
@@ -70,13 +69,24 @@ fn find_where(
     if [SEAL, PLAN, JOURNAL].iter().any(|file| run.join(file).symlink_metadata().is_ok()) {
         return Ok(RunFolder::at(run));
     }
-    let mut labelled: Vec<_> = filed_runs()
-        .filter_map(|folder| Some((folder.plan().ok()?, folder)))
-        .filter(|(plan, _)| {
-            plan.label.as_ref().is_some_and(|label| run.as_os_str() == label.as_str())
-        })
-        .collect();
-    labelled.sort_by(|(a, _), (b, _)| b.created.cmp(&a.created));
+    // The report and the folder's name are asked too, so that a run whose plan was damaged is
+    // still found, and an older one does not pass for it.
+    let mut labelled = Vec::new();
+    for (name, folder) in filed_runs() {
+        let plan = folder.plan().ok();
+        let is_it = |label: &Option<String>| {
+            label.as_ref().is_some_and(|label| run.as_os_str() == &**label)
+        };
+        if plan.as_ref().is_some_and(|plan| is_it(&plan.label))
+            || folder.read_json::<Report>(REPORT).is_ok_and(|report| is_it(&report.label))
+        {
+            let second: String = name.chars().take("YYYYMMDD-HHMMSS".len()).collect();
+            let created = plan.map_or("last".into(), |plan| plan.created);
+            let is_dated = second.chars().filter(char::is_ascii_digit).count() == 14;
+            labelled.push(((if is_dated { second } else { stamp(&created) }, created), folder));
+        }
+    }
+    labelled.sort_by(|(a, _), (b, _)| b.cmp(a));
     labelled.into_iter().map(|(_, folder)| folder).find(fits).ok_or_else(|| {
         Failure::input(
             format!("`{}` is not a run's folder, and no run has that label{wanted}", run.display()),
@@ -85,17 +95,19 @@ fn find_where(
     })
 }
 
-fn filed_runs() -> impl Iterator<Item = RunFolder> {
-    let follow = |path: PathBuf| match path.extension().is_some_and(|found| found == POINTER)
-        && path.is_file()
-    {
-        true => fs::read_to_string(path).ok().map(RunFolder::at),
-        false => Some(RunFolder::at(path)),
-    };
-    fs::read_dir(RESULTS)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .filter_map(follow)
+/// Each with its name in `results/`.
+fn filed_runs() -> impl Iterator<Item = (String, RunFolder)> {
+    fs::read_dir(RESULTS).into_iter().flatten().flatten().filter_map(|entry| {
+        let mut path = entry.path();
+        if path.extension().is_some_and(|found| found == POINTER) && path.is_file() {
+            path = fs::read_to_string(path).ok()?.into();
+        }
+        Some((entry.file_name().to_string_lossy().into(), RunFolder::at(path)))
+    })
+}
+
+/// `20270102-030405` for a plan's time of creation.
+fn stamp(created: &str) -> String {
+    let kept = created.chars().filter(|c| c.is_ascii_digit() || *c == 'T');
+    String::from_iter(kept.take("YYYYMMDDTHHMMSS".len())).replace('T', "-")
 }

@@ -13,6 +13,8 @@ const SLOWER_FACTOR: u64 = 2;
 /// An episode must also take this much longer, so that jitter is no slowdown.
 const SLOWER_FLOOR_MS: u64 = 500;
 
+const LEAST_PAIRED_ONE_IN: u64 = 4;
+
 /// A run to compare with, read whole so that nothing about it can fail later.
 pub struct Baseline {
     side: Side,
@@ -70,7 +72,18 @@ impl Baseline {
             Vec::from_iter(self.scores.into_iter().map(|((id, _), (place, _))| (place, id)));
         removed.sort_unstable();
 
-        let (verdict, reason) = found.verdict(candidate);
+        let (mut verdict, mut reason) = found.verdict(candidate);
+        let scored = candidate.counts.scored();
+        // Too few pairs can show a regression, but cannot vouch for the rest of the run.
+        if matches!(verdict, Verdict::Inconclusive | Verdict::Improved)
+            && found.paired * LEAST_PAIRED_ONE_IN < scored
+        {
+            verdict = Verdict::Invalid;
+            reason =
+                format!("the baseline covers only {} of the {scored} scored items", found.paired);
+        } else if seal.is_some() && seal.map(|seal| seal.to_string()) == self.side.seal {
+            reason = "both sides are the same run".into();
+        }
         let difference = paired_difference(found.lost, found.gained, found.paired);
         Ok(Comparison {
             verdict,

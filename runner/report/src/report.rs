@@ -109,8 +109,7 @@ impl Report {
             _ if self.status != Status::Complete => Exit::NoAnswer,
             Some(comparison) => comparison.exit(),
             None if self.hand_written && self.counts.failed > 0 => Exit::Failed,
-            None if self.hand_written && self.counts.unscored() > 0 => Exit::NoAnswer,
-            None => Exit::Done,
+            None => self.counts.exit_without_failure(self.hand_written),
         }
     }
 }
@@ -120,8 +119,7 @@ impl Comparison {
         match self.verdict {
             Verdict::Regressed => Exit::Failed,
             Verdict::Invalid => Exit::NoAnswer,
-            _ if self.hand_written && self.candidate.counts.unscored() > 0 => Exit::NoAnswer,
-            _ => Exit::Done,
+            _ => self.candidate.counts.exit_without_failure(self.hand_written),
         }
     }
 }
@@ -145,6 +143,11 @@ impl Counts {
     /// Episodes that should have had a result and have none.
     pub fn unscored(&self) -> u64 {
         self.errored.saturating_add(self.abstained).saturating_add(self.not_run)
+    }
+
+    /// A hand-written case is a test, and one without a result has not passed.
+    fn exit_without_failure(&self, hand_written: bool) -> Exit {
+        if hand_written && self.unscored() > 0 { Exit::NoAnswer } else { Exit::Done }
     }
 
     pub fn ended(&self) -> u64 {

@@ -111,7 +111,10 @@ fn spelling<'a>(fields: &'a Row, name: &'a str) -> &'a str {
 fn find<'a>(fields: &'a Row, path: &str) -> Option<&'a Value> {
     fields.get(spelling(fields, path)).or_else(|| {
         let (head, rest) = path.split_once('.')?;
-        fields.get(head)?.pointer(&format!("/{}", rest.replace('.', "/")))
+        match fields.get(spelling(fields, head))? {
+            Value::Object(inner) => find(inner, rest),
+            list => list.pointer(&format!("/{}", rest.replace('.', "/"))),
+        }
     })
 }
 
@@ -119,7 +122,8 @@ fn take(fields: &mut Row, path: &str) -> Option<Value> {
     let name = spelling(fields, path).to_owned();
     fields.shift_remove(&name).or_else(|| {
         let (head, rest) = path.split_once('.')?;
-        match fields.get_mut(head)? {
+        let head = spelling(fields, head).to_owned();
+        match fields.get_mut(&head)? {
             Value::Object(inner) => take(inner, rest),
             // An element of a list leaves a null, so that the others keep their places.
             list => list.pointer_mut(&format!("/{}", rest.replace('.', "/"))).map(Value::take),

@@ -112,8 +112,9 @@ impl ItemReader<'_> {
         let mut rows = RowReader::default();
         for (index, case) in cases.into_iter().enumerate() {
             let pointer = format!("/cases/{index}");
-            for (key, _) in case.fields.iter().filter(|(_, value)| names_a_plugin(value)) {
-                let hint = "a case's own plugins go under [cases.scenario] and [[cases.judges]]";
+            for (key, hint) in
+                case.fields.iter().filter_map(|(key, value)| Some((key, slip(key, value)?)))
+            {
                 problems.add(
                     document.place(&child(&pointer, key)),
                     format!("unknown key `{key}`"),
@@ -134,9 +135,16 @@ impl ItemReader<'_> {
     }
 }
 
-/// A case may have any fields, but this would be a judge that silently never runs.
-fn names_a_plugin(value: &Value) -> bool {
-    value.get(0).unwrap_or(value).get("use").is_some()
+/// A case may have any fields, but these were meant to do something, and silently would not.
+fn slip(key: &str, value: &Value) -> Option<String> {
+    let is_near = |known: &&str| strsim::osa_distance(key, known) == 1;
+    let meant = ["hidden", "judges", "scenario"].into_iter().find(is_near);
+    if let Some(meant) = meant.or(["tag", "Tags"].contains(&key).then_some("tags")) {
+        return Some(format!("did you mean `{meant}`?"));
+    }
+    let names_a_plugin = value.get(0).unwrap_or(value).get("use").is_some();
+    (names_a_plugin || (["limits", "models"].contains(&key) && value.is_object()))
+        .then(|| "beside its fields, a case takes `tags`, `hidden`, `scenario` and `judges`".into())
 }
 
 /// A slip in the name of a hidden field would show that field to the scenario.

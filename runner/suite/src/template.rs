@@ -61,8 +61,7 @@ impl Settings {
                         |name: &str| environment.globals().any(|(global, _)| global == name);
                     let reads =
                         template.undeclared_variables(true).into_iter().filter(|n| !is_global(n));
-                    let expects_gaps =
-                        ["default", "defined"].iter().any(|word| source.contains(word));
+                    let expects_gaps = expects_gaps(source);
                     templates.push(Template { reads: reads.collect(), expects_gaps, pointer });
                 }
                 Err(error) => errors.push(TemplateError {
@@ -198,7 +197,12 @@ fn environment() -> Environment<'static> {
     environment
 }
 
-/// As the dataset has it.
+/// Only the text between braces counts, since prose may say "default" too.
+fn expects_gaps(source: &str) -> bool {
+    let mut tags = source.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    tags.any(|tag| tag.contains("default") || tag.contains("defined"))
+}
+
 fn to_json(value: &minijinja::Value) -> Result<String, Error> {
     if value.is_undefined() || value.is_none() {
         return Err(ErrorKind::UndefinedError.into());

@@ -25,11 +25,10 @@ struct Example {
 }
 
 impl Settings {
-    fn question<'a>(&'a self, item: &'a Item) -> Option<&'a str> {
-        self.prompt
-            .as_deref()
-            .or_else(|| item.text(DEFAULT_FIELD))
-            .filter(|text| !text.trim().is_empty())
+    fn question(&self, item: &Item) -> Option<String> {
+        let number = || Some(item.fields.get(DEFAULT_FIELD)?.as_number()?.to_string());
+        let text = self.prompt.as_deref().or_else(|| item.text(DEFAULT_FIELD));
+        text.map(String::from).or_else(number).filter(|text| !text.trim().is_empty())
     }
 }
 
@@ -45,7 +44,7 @@ impl Scenario for Qa {
         for example in &settings.examples {
             messages.extend([Message::user(&example.prompt), Message::assistant(&example.reply)]);
         }
-        messages.push(Message::user(question));
+        messages.push(Message::user(&question));
         Ok(model::chat(SUBJECT, messages)?.text)
     }
 
