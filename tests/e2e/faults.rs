@@ -1,6 +1,11 @@
+use std::collections::HashMap;
 use std::io::Read;
 use std::net::TcpListener;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::SeqCst;
 
+use rand::rngs::ChaCha8Rng;
+use rand::{RngExt, SeedableRng};
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -14,7 +19,7 @@ fn episodes_that_meet_a_500_every_time_are_errored_not_wrong_or_dropped() {
         "1" | "4" | "7" => Reply::error(500, "down"),
         prompt => Reply::text(prompt),
     });
-    let run = Project::new(&[DATASET, QA])
+    let run = Project::new(&[DATASET, QA, "[models.subject]\nretries = 3"])
         .numbers(10)
         .against(&model)
         .run("")
@@ -127,8 +132,9 @@ fn a_server_that_hangs_up_or_is_gone_gives_no_wrong_answer() {
     drop(listener);
     connection.read_exact(&mut [0]).unwrap();
     drop(connection);
-    let run = process.finish().exits(3).says("the connection broke").says("cannot connect");
-    assert_eq!(run.column("outcome"), ["errored", "not_run", "not_run"]);
+    let run = process.finish().exits(3).says("the connection broke");
+    assert_eq!(run.column("outcome"), ["not_run"; 3]);
+    project.run(&flags).exits(3).says("incomplete: ").says("cannot connect");
 }
 
 #[test]
@@ -159,5 +165,69 @@ fn an_interrupt_keeps_the_calls_in_flight_and_a_second_drops_them() {
     process.signal(Signal::TERM);
     let run = process.finish().exits(130);
     assert_eq!(run.column("outcome"), ["passed", "not_run", "not_run", "not_run"]);
+    assert_eq!(run.report()["usage"]["unsettled_tries"], 1);
     project.sealbench("verify run").exits(0);
+}
+
+#[test]
+fn with_a_fifth_of_requests_failing_every_item_finishes_and_none_is_wrong() {
+    let tries = Mutex::new(HashMap::<String, u64>::new());
+    let model = Mock::new(move |request| {
+        let nth = *tries
+            .lock()
+            .unwrap()
+            .entry(request.prompt().into())
+            .and_modify(|nth| *nth += 1)
+            .or_default();
+        // Drawn from the item and the try, so that the order of requests changes nothing.
+        let seed = request.prompt().parse::<u64>().unwrap() * 100 + nth;
+        match ChaCha8Rng::seed_from_u64(seed).random_range(0..25) {
+            0 => Reply::error(500, "broke"),
+            1 => Reply::error(429, "slow down"),
+            2 => Reply::raw(502, "<html>"),
+            3 => Reply::raw(200, "{\"choices\": [{\"message\": {\"content\": \"1"),
+            4 => Reply::completion(json!({"content": "half"}), "error", json!(null)),
+            _ => Reply::text(request.prompt()),
+        }
+    });
+    let report = Project::new(&[DATASET, QA])
+        .numbers(2000)
+        .against(&model)
+        .run("--concurrency 64")
+        .exits(0)
+        .report();
+    assert_eq!(report["counts"]["passed"], 2000);
+    assert!((400..600).contains(&report["usage"]["failed_tries"].as_u64().unwrap()));
+}
+
+#[test]
+fn two_time_outs_and_a_failed_probe_end_the_run_as_unresponsive() {
+    let model = Mock::playing([Reply::never()]);
+    let project =
+        Project::new(&[DATASET, QA, "[models.subject]\ntimeout = '1s'"]).numbers(1).against(&model);
+    assert_eq!(project.run("").exits(3).column("outcome"), ["errored"]);
+    assert_eq!((model.count(), model.state.probes.load(SeqCst)), (3, 1));
+
+    model.state.is_down.store(true, SeqCst);
+    let report =
+        project.numbers(9).run("--concurrency 1").exits(3).says("target unresponsive").report();
+    assert_eq!(
+        (&report["counts"]["not_run"], &report["stop"]["reason"], model.count()),
+        (&json!(9), &json!("unresponsive"), 5)
+    );
+}
+
+#[test]
+fn an_outage_of_a_server_that_has_worked_is_waited_out() {
+    let down = || Reply::error(503, "restarting");
+    let model = Mock::playing([Reply::text("0"), down(), down(), down(), down(), Reply::text("1")]);
+    model.state.is_down.store(true, SeqCst);
+    let project =
+        Project::new(&[DATASET, QA, "[models.subject]\nretries = 1"]).numbers(2).against(&model);
+    assert_eq!(project.run("--concurrency 1").exits(0).column("outcome"), ["passed"; 2]);
+
+    let never_up = Mock::playing([down()]);
+    never_up.state.is_down.store(true, SeqCst);
+    let run = project.numbers(50).against(&never_up).run("--concurrency 1").exits(3);
+    assert_eq!((&run.report()["counts"]["not_run"], never_up.count()), (&json!(50), 2));
 }

@@ -1,5 +1,7 @@
 use std::fs;
 
+use serde_json::json;
+
 use crate::support::*;
 
 const KEY: &str = "sk-planted/0123456789abcdef";
@@ -12,7 +14,7 @@ fn assert_nowhere(project: &Project, run: Ran) {
     assert_eq!(fs::read_dir(project.path(run.folder())).unwrap().count(), files.len() + 2);
     for text in files.iter().chain([&run.stdout, &run.stderr, &shown.stdout]) {
         assert!(
-            !text.contains("0123456789abcdef") && !text.contains("dXNlcjpzay1wbGFudGVk"),
+            !text.contains("0123456789abc") && !text.contains("dXNlcjpzay1wbGFudGVk"),
             "{text}"
         );
     }
@@ -104,4 +106,81 @@ fn a_placeholder_key_does_not_alter_replies() {
     let project = Project::new(&[QA, "[[cases]]\ninput = 'Which server?'\ntarget = 'ollama'"])
         .against(&model);
     project.env("KEY", "ollama").run("--api-key-env KEY").exits(0).says("1 of 1 passed");
+}
+
+#[test]
+fn a_key_that_comes_back_escaped_cut_or_in_pieces_is_still_hidden() {
+    let escaped = KEY.replace('/', "\\u002F");
+    let piece =
+        |text: &str| json!({"choices": [{"delta": {"content": text}, "finish_reason": "stop"}]});
+    let model = Mock::playing([
+        Reply::raw(200, format!(r#"{{"choices": [{{"message": {{"content": "{escaped}"}}}}]}}"#)),
+        Reply::raw(400, format!(r#"{{"sent": "{escaped}"}}"#)),
+        Reply::error(400, &format!("{}...", &KEY[..KEY.len() - 3])),
+        Reply::stream(&[piece(&KEY[..9]), piece(&KEY[9..])]),
+    ]);
+    let subject = "[models.subject]\nstream = true\nheader_env = { X-Token = 'MY_KEY' }";
+    let project =
+        Project::new(&[DATASET, QA, subject]).numbers(4).against(&model).env("MY_KEY", KEY);
+    let run = project.run("");
+    assert_eq!(
+        run.column("reason").iter().filter(|reason| reason.contains("[redacted]")).count(),
+        4
+    );
+    assert_nowhere(&project, run);
+}
+
+#[test]
+fn a_key_from_a_dotenv_file_or_a_literal_header_is_sent_and_never_shown() {
+    let model = blabbing();
+    let project =
+        Project::new(&[DATASET, QA, "[models.subject]\nretries = 0\napi_key_env = 'MY_KEY'"])
+            .numbers(3)
+            .against(&model);
+    project.write(".env", format!("\u{feff}export MY_KEY=\"{KEY}\"\r\n# a note\r\n"));
+    assert_nowhere(&project, project.run("").says("[redacted]"));
+    assert_eq!(model.requests()[0].headers["authorization"], format!("Bearer {KEY}"));
+
+    project.write(".env", format!("MY_KEY {KEY}\n"));
+    assert!(!project.run("").exits(2).says("cannot read .env").stderr.contains("planted"));
+    project.suite(&[
+        DATASET,
+        QA,
+        &format!("[models.subject]\nretries = 0\nheaders = {{ Authorization = 'Bearer {KEY}' }}"),
+    ]);
+    assert_nowhere(&project, project.run("").says("[redacted]"));
+}
+
+#[test]
+fn a_key_in_the_base_url_flag_is_not_kept_for_resume() {
+    let model = Mock::playing([Reply::error(402, "no credit"), Reply::text("0")]);
+    let (project, url) =
+        (Project::new(&[DATASET, QA]).numbers(1), format!("--base-url {}?key={KEY}", model.url()));
+    assert_nowhere(&project, project.run(&format!("--out run --model m {url}")).exits(3));
+    project.sealbench("resume run").exits(2).says("give --base-url again");
+    assert_nowhere(&project, project.sealbench(&format!("resume run {url}")).exits(0));
+}
+
+#[test]
+fn a_key_goes_to_no_other_role_s_server_and_to_none_that_takes_its_place() {
+    let (subject, judge, other) = (Mock::echo(), Mock::echo(), Mock::echo());
+    let role = |name: &str, model: &Mock| {
+        format!("[models.{name}]\nmodel = 'm'\nbase_url = '{}'", model.url())
+    };
+    let suite = [
+        DATASET,
+        "[scenario]\nuse = 'qa'",
+        &probe_judge("ask"),
+        "models = ['judge']",
+        &role("judge", &judge),
+        &role("subject", &subject),
+        "api_key_env = 'MY_KEY'",
+    ];
+    let project = Project::new(&suite).numbers(1).env("MY_KEY", KEY);
+    project.run("").exits(0);
+    project.run(&format!("--base-url {}", other.url())).exits(0);
+    let has_key = |model: &Mock| {
+        model.requests().iter().any(|request| format!("{:?}", request.headers).contains("planted"))
+    };
+    assert_eq!([&subject, &judge, &other].map(has_key), [true, false, false]);
 }

@@ -93,6 +93,7 @@ fn a_reply_after_the_episode_s_time_is_up_is_paid_for_and_not_judged() {
     let run = endless("talk", "[limits.episode]\ntime = '500ms'", &model).exits(1);
     assert_eq!((run.column("stopped_by"), model.count()), (vec!["time".into()], 1));
     assert_eq!(run.report()["usage"]["output_tokens"], 5);
+    assert_eq!(run.events("answered")[0]["answer"]["undelivered"]["message"]["text"], "more");
 }
 
 #[test]
@@ -178,6 +179,17 @@ fn a_server_that_counts_more_than_was_reserved_makes_later_reservations_grow() {
     let project = Project::new(&[DATASET, QA]).numbers(9).against(&model);
     let run = project.run("--concurrency 1 --max-tokens 3500 --max-output-tokens 10").exits(3);
     assert_eq!(run.report()["usage"]["charged_tokens"], 3000);
+}
+
+#[test]
+fn a_stub_s_scripted_usage_is_reserved_in_advance() {
+    let stub = [json!({"reply": "7", "usage": {"input": 2000, "output": 1}, "delay": "50ms"})];
+    let run = Project::new(&[DATASET, QA, STUBBED])
+        .numbers(8)
+        .stub(stub)
+        .run("--max-tokens 5000")
+        .exits(3);
+    assert_eq!(run.report()["usage"]["charged_tokens"], 4002);
 }
 
 #[test]

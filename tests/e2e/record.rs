@@ -3,7 +3,6 @@ use std::sync::{Arc, OnceLock};
 
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
-use rustix::process::Signal;
 
 use crate::support::*;
 
@@ -14,13 +13,6 @@ fn finished() -> (Project, Vec<String>) {
     let project = Project::new(&[DATASET, QA]).numbers(3).against(&model);
     let sealed = project.run("--out run").exits(0).file("SEAL");
     (project, sealed.lines().map(|line| line[66..].into()).collect())
-}
-
-fn reseal(project: &Project, files: &[String]) {
-    let line = |name: &String| {
-        format!("{}  {name}\n", blake3::hash(&fs::read(project.path("run").join(name)).unwrap()))
-    };
-    project.write("run/SEAL", String::from_iter(files.iter().map(line)));
 }
 
 #[test]
@@ -132,24 +124,29 @@ fn an_edit_under_a_fresh_seal_is_caught_by_the_journal() {
             "\"better\"",
             "plan.json is not the plan that the journal began with",
         ),
-        ("plan.json", "\"planned\": 3", "\"planned\": 99999999999", "fewer episodes than the plan"),
+        (
+            "plan.json",
+            "\"planned\": 3",
+            "\"planned\": 99999999999",
+            "more episodes than a run can have",
+        ),
     ] {
         let path = format!("run/{name}");
         let original = project.read(&path);
         assert_has(&original, from);
         project.write(&path, original.replace(from, to));
-        reseal(&project, &files);
+        project.reseal("run");
         project.sealbench("verify run").exits(1).says(failure);
         project.write(&path, original);
     }
     project.write(&format!("run/{}", files[0]), "another plugin");
-    reseal(&project, &files);
+    project.reseal("run");
     project.sealbench("verify run").exits(1).says("is not the plugin");
 }
 
 #[test]
 fn a_pin_catches_what_is_consistent_with_itself() {
-    let (project, files) = finished();
+    let (project, _) = finished();
     let pinned = format!("verify run --pin {}", blake3::hash(project.read("run/SEAL").as_bytes()));
     project.sealbench(&pinned).exits(0);
 
@@ -157,7 +154,7 @@ fn a_pin_catches_what_is_consistent_with_itself() {
         "run/journal.jsonl",
         project.read("run/journal.jsonl").replace("\"at_ms\":1", "\"at_ms\":2"),
     );
-    reseal(&project, &files);
+    project.reseal("run");
     project.sealbench("verify run").exits(0);
     project.sealbench(&pinned).exits(1).says("not the pinned");
     project.sealbench("verify run --pin abc").exits(2);
@@ -165,12 +162,12 @@ fn a_pin_catches_what_is_consistent_with_itself() {
 
 #[test]
 fn a_run_of_a_later_format_is_refused_by_name() {
-    let (project, files) = finished();
+    let (project, _) = finished();
     project.write(
         "run/plan.json",
         project.read("run/plan.json").replace("\"format\": 1", "\"format\": 99"),
     );
-    reseal(&project, &files);
+    project.reseal("run");
     project.sealbench("verify run").exits(2).says("has format 99");
 }
 
@@ -206,8 +203,7 @@ fn the_plan_and_a_reservation_are_on_disk_before_a_request_arrives_and_survive_a
     folder.set(project.path("run")).unwrap();
     let process = project.start_run("--concurrency 1 --out run");
     wait_for("the second call", || (model.count() == 2).then_some(()));
-    process.signal(Signal::KILL);
-    assert_eq!(process.finish().events("reserved").len(), 2);
+    assert_eq!(process.kill().events("reserved").len(), 2);
 
     project.write("run/journal.jsonl", project.read("run/journal.jsonl") + "{\"episode\":1,\"ev");
     project

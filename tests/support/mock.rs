@@ -1,42 +1,57 @@
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::body::Bytes;
-use axum::http::{HeaderMap, HeaderName, StatusCode, Uri};
+use axum::extract::DefaultBodyLimit;
+use axum::http::{HeaderMap, HeaderName, Method, StatusCode, Uri};
 use serde_json::{Value, json};
 
 #[derive(Clone)]
 pub struct Request {
     /// Counting from 0.
     pub number: usize,
+    /// This one included.
+    pub in_flight: usize,
+    pub at: Instant,
     pub uri: Uri,
     pub headers: HeaderMap,
     pub body: Value,
 }
 
 impl Request {
+    pub fn messages(&self) -> &[Value] {
+        self.body["messages"].as_array().unwrap()
+    }
+
     pub fn prompt(&self) -> &str {
-        self.body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap()
+        self.messages().last().unwrap()["content"].as_str().unwrap()
     }
 }
 
+#[derive(Clone)]
 pub struct Reply {
     status: u16,
     headers: HeaderMap,
     body: String,
     delay: Duration,
+    held_until: usize,
 }
 
 impl Reply {
     pub fn raw(status: u16, body: impl ToString) -> Self {
-        Self { status, headers: HeaderMap::new(), body: body.to_string(), delay: Duration::ZERO }
+        Self {
+            status,
+            headers: HeaderMap::new(),
+            body: body.to_string(),
+            delay: Duration::ZERO,
+            held_until: 0,
+        }
     }
 
     pub fn completion(message: Value, finish: &str, usage: Value) -> Self {
-        Self::raw(
-            200,
-            json!({"choices": [{"message": message, "finish_reason": finish}], "usage": usage}),
-        )
+        let choices = json!([{"message": message, "finish_reason": finish}]);
+        Self::raw(200, json!({"model": "mock-0613", "choices": choices, "usage": usage}))
     }
 
     pub fn costing(text: &str, input: u64, output: u64) -> Self {
@@ -46,6 +61,15 @@ impl Reply {
 
     pub fn text(text: &str) -> Self {
         Self::costing(text, 10, 5)
+    }
+
+    /// A string is sent as it is, and anything else as an event's data.
+    pub fn stream(events: &[Value]) -> Self {
+        let event = |event: &Value| {
+            event.as_str().map_or_else(|| format!("data: {event}\n\n"), |raw| format!("{raw}\n\n"))
+        };
+        Self::raw(200, String::from_iter(events.iter().map(event)))
+            .header("content-type", "text/event-stream")
     }
 
     pub fn error(status: u16, message: &str) -> Self {
@@ -60,16 +84,38 @@ impl Reply {
         Self { delay: Duration::from_millis(ms), ..self }
     }
 
+    /// Held back until the server has had this many requests.
+    pub fn held_until(self, requests: usize) -> Self {
+        Self { held_until: requests, ..self }
+    }
+
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
         self.headers.insert(HeaderName::from_static(name), value.parse().unwrap());
         self
     }
 }
 
+#[derive(Default)]
+pub struct State {
+    requests: Mutex<Vec<Request>>,
+    in_flight: AtomicUsize,
+    pub probes: AtomicUsize,
+    /// Health probes get a 503.
+    pub is_down: AtomicBool,
+}
+
+struct InFlight(Arc<State>);
+
+impl Drop for InFlight {
+    fn drop(&mut self) {
+        self.0.in_flight.fetch_sub(1, SeqCst);
+    }
+}
+
 /// A server on loopback that answers as a test says, and keeps every request.
 pub struct Mock {
     port: u16,
-    requests: Arc<Mutex<Vec<Request>>>,
+    pub state: Arc<State>,
     _runtime: tokio::runtime::Runtime,
 }
 
@@ -80,24 +126,42 @@ impl Mock {
             .enable_all()
             .build()
             .unwrap();
-        let (requests, answer) = (Arc::new(Mutex::new(Vec::new())), Arc::new(answer));
-        let seen = requests.clone();
-        let handler = async move |uri: Uri, headers: HeaderMap, body: Bytes| {
-            let reply = {
-                let mut seen = seen.lock().unwrap();
-                let body = serde_json::from_slice(&body).unwrap_or_default();
-                let request = Request { number: seen.len(), uri, headers, body };
+        let (state, answer) = (Arc::new(State::default()), Arc::new(answer));
+        let shared = state.clone();
+        let handler = async move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| {
+            let (in_flight, _counted) =
+                (shared.in_flight.fetch_add(1, SeqCst) + 1, InFlight(shared.clone()));
+            let reply = if method == Method::GET {
+                shared.probes.fetch_add(1, SeqCst);
+                Reply::raw(if shared.is_down.load(SeqCst) { 503 } else { 200 }, "{}")
+            } else {
+                let mut seen = shared.requests.lock().unwrap();
+                let body = serde_json::from_slice(&body).unwrap();
+                let request = Request {
+                    number: seen.len(),
+                    in_flight,
+                    at: Instant::now(),
+                    uri,
+                    headers,
+                    body,
+                };
                 let reply = answer(&request);
                 seen.push(request);
                 reply
             };
+            while shared.requests.lock().unwrap().len() < reply.held_until {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
             tokio::time::sleep(reply.delay).await;
             (StatusCode::from_u16(reply.status).unwrap(), reply.headers, reply.body)
         };
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let socket = tokio::net::TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let listener = runtime.block_on(async { socket.listen(1024) }).unwrap();
         let port = listener.local_addr().unwrap().port();
-        runtime.spawn(axum::serve(listener, axum::Router::new().fallback(handler)).into_future());
-        Self { port, requests, _runtime: runtime }
+        let routes = axum::Router::new().fallback(handler).layer(DefaultBodyLimit::disable());
+        runtime.spawn(axum::serve(listener, routes).into_future());
+        Self { port, state, _runtime: runtime }
     }
 
     /// Replies with the prompt.
@@ -105,16 +169,22 @@ impl Mock {
         Self::new(|request| Reply::text(request.prompt()))
     }
 
+    /// Gives these replies in order, and the last one from then on.
+    pub fn playing(replies: impl Into<Vec<Reply>>) -> Self {
+        let replies = replies.into();
+        Self::new(move |request| replies[request.number.min(replies.len() - 1)].clone())
+    }
+
     pub fn url(&self) -> String {
         format!("http://127.0.0.1:{}/v1", self.port)
     }
 
     pub fn requests(&self) -> Vec<Request> {
-        self.requests.lock().unwrap().clone()
+        self.state.requests.lock().unwrap().clone()
     }
 
     pub fn count(&self) -> usize {
-        self.requests.lock().unwrap().len()
+        self.state.requests.lock().unwrap().len()
     }
 
     pub fn prompts(&self) -> Vec<String> {

@@ -99,14 +99,44 @@ impl Project {
     }
 
     pub fn start(&self, args: &str) -> Process {
+        self.spawn(self.command(args))
+    }
+
+    /// Starts it from a shell that has first run `limits`.
+    pub fn start_limited(&self, limits: &str, args: &str) -> Process {
+        let (own, mut shell) = (self.command(args), Command::new("/bin/sh"));
+        shell
+            .args(["-c", &format!("{limits}; exec \"$0\" \"$@\"")])
+            .arg(own.get_program())
+            .args(own.get_args());
+        shell
+            .current_dir(self.dir.path())
+            .env_clear()
+            .envs(own.get_envs().map(|(name, value)| (name, value.unwrap())));
+        self.spawn(shell)
+    }
+
+    fn spawn(&self, mut command: Command) -> Process {
         let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().unwrap());
-        let mut command = self.command(args);
         command.stdout(stdout.try_clone().unwrap()).stderr(stderr.try_clone().unwrap());
         Process {
             child: command.spawn().unwrap(),
             output: Some([stdout, stderr]),
             dir: Some(self.dir.clone()),
         }
+    }
+
+    /// Writes a run's `SEAL` afresh, as a forger would.
+    pub fn reseal(&self, run: &str) {
+        let line = |old: &str| {
+            format!(
+                "{}  {}\n",
+                blake3::hash(&fs::read(self.path(run).join(&old[66..])).unwrap()),
+                &old[66..]
+            )
+        };
+        let seal = format!("{run}/SEAL");
+        self.write(&seal, String::from_iter(self.read(&seal).lines().map(line)));
     }
 
     pub fn sealbench(&self, args: &str) -> Ran {
@@ -123,9 +153,7 @@ impl Project {
 
     /// Runs `sealbench stub`, and returns it with its URL.
     pub fn serve(&self, stub: &str) -> (Process, String) {
-        let mut child = self.command("stub").arg(stub).stdout(Stdio::piped()).spawn().unwrap();
-        let url = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        (Process::of(child), url)
+        Process::announcing(self.command("stub").arg(stub))
     }
 }
 
@@ -139,6 +167,22 @@ pub struct Process {
 impl Process {
     pub fn of(child: Child) -> Self {
         Self { child, output: None, dir: None }
+    }
+
+    /// Starts a server, and returns it with the first line that it prints.
+    pub fn announcing(command: &mut Command) -> (Self, String) {
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        (Self::of(child), line)
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
+    pub fn kill(mut self) -> Ran {
+        self.child.kill().unwrap();
+        self.finish()
     }
 
     pub fn signal(&self, signal: rustix::process::Signal) {

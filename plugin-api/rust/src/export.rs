@@ -11,7 +11,7 @@ use crate::{Episode, Error, Finding, Item, Judge, Result, Scenario, Settings, tr
 macro_rules! export_scenario {
     ($plugin:ty $(, name = $name:expr)?) => {
         $crate::export_component!(playing, $plugin, $crate::Scenario, [$($name,)? env!("CARGO_PKG_NAME")][0],
-            <$plugin as $crate::Scenario>::MAKES_CHECKS, export_playing,
+            (<$plugin as $crate::Scenario>::MAKES_CHECKS, <$plugin as $crate::Scenario>::CALLS_ONCE), export_playing,
             impl playing::Guest for Exported {
                 fn play(settings: String, item: types::Item) -> ::core::result::Result<String, types::PlayError> {
                     $crate::export::play::<$plugin>(&settings, item)
@@ -26,7 +26,7 @@ macro_rules! export_scenario {
 macro_rules! export_judge {
     ($plugin:ty $(, name = $name:expr)?) => {
         $crate::export_component!(judging, $plugin, $crate::Judge, [$($name,)? env!("CARGO_PKG_NAME")][0],
-            false, export_judging,
+            (false, false), export_judging,
             impl judging::Guest for Exported {
                 fn judge(settings: String, episode: judging::Episode) -> ::core::result::Result<types::Verdict, String> {
                     $crate::export::judge::<$plugin>(&settings, episode)
@@ -39,7 +39,7 @@ macro_rules! export_judge {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! export_component {
-    ($interface:ident, $plugin:ty, $kind:path, $name:expr, $makes_checks:expr, $export:ident, $main:item) => {
+    ($interface:ident, $plugin:ty, $kind:path, $name:expr, $habits:expr, $export:ident, $main:item) => {
         // Native builds only type-check this, so that a plugin's own tests can link.
         #[allow(dead_code, unsafe_code)]
         const _: () = {
@@ -53,7 +53,7 @@ macro_rules! export_component {
                         $name,
                         env!("CARGO_PKG_VERSION"),
                         <$plugin as $kind>::MODELS,
-                        $makes_checks,
+                        $habits,
                     )
                 }
 
@@ -81,7 +81,7 @@ pub fn describe<S: Settings>(
     name: &str,
     version: &str,
     models: &[&str],
-    makes_checks: bool,
+    (makes_checks, calls_once): (bool, bool),
 ) -> Description {
     let schema = SchemaSettings::draft2020_12()
         .with(|settings| settings.inline_subschemas = true)
@@ -93,6 +93,7 @@ pub fn describe<S: Settings>(
         settings_schema: schema.as_value().to_string(),
         models: models.iter().map(|role| (*role).into()).collect(),
         makes_checks,
+        calls_once,
     }
 }
 

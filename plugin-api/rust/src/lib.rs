@@ -57,6 +57,9 @@ pub trait Scenario {
     /// Set this if [`transcript::check`] decides episodes, so that a suite needs no judge.
     const MAKES_CHECKS: bool = false;
 
+    /// Set this if it never makes a second model call, so that `check` can bound its cost.
+    const CALLS_ONCE: bool = false;
+
     /// Returns the output to be judged.
     ///
     /// Passing a reached [`Limit`] up with `?` ends the play, which is then judged on the

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::Limit;
 use crate::bindings::model as host;
 pub use crate::bindings::model::{Message, Reply, Request, Speaker, Tool};
-pub use crate::bindings::types::ToolCall;
+pub use crate::bindings::types::{TokenLogprob, ToolCall};
 
 /// The role of the model under test.
 pub const SUBJECT: &str = "subject";
@@ -15,6 +15,11 @@ pub fn chat(role: &str, messages: impl Into<Vec<Message>>) -> Result<Reply, Limi
     Request::new(role, messages).send()
 }
 
+/// Has the model of this role continue a text, with no chat template around it.
+pub fn complete(role: &str, prompt: &str) -> Result<Reply, Limit> {
+    Request { raw: true, ..Request::new(role, [Message::user(prompt)]) }.send()
+}
+
 impl Request {
     pub fn new(role: &str, messages: impl Into<Vec<Message>>) -> Self {
         Self {
@@ -22,6 +27,9 @@ impl Request {
             messages: messages.into(),
             tools: Vec::new(),
             max_output_tokens: None,
+            raw: false,
+            schema: None,
+            logprobs: None,
         }
     }
 
@@ -58,7 +66,13 @@ impl Message {
     }
 
     fn new(speaker: Speaker, text: &str) -> Self {
-        Self { speaker, text: text.into(), tool_calls: Vec::new(), tool_call_id: None }
+        Self {
+            speaker,
+            text: text.into(),
+            tool_calls: Vec::new(),
+            tool_call_id: None,
+            images: Vec::new(),
+        }
     }
 }
 

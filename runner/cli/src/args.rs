@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use clap::{Args, Parser, value_parser};
 use sealbench_engine::Options;
-use sealbench_suite::{Overrides, parse_time};
+use sealbench_record::{RunLimits, SubjectFlags, Usd, millis};
+use sealbench_suite::{Overrides, parse_dollars, parse_time};
 
 const DEFAULT_CONCURRENCY: u32 = 8;
-const MAX_CONCURRENCY: i64 = 8_000;
+pub const MAX_CONCURRENCY: u32 = 8_000;
 
 /// Evaluates language models and agents, and seals the results.
 #[derive(Parser)]
@@ -16,10 +17,12 @@ const MAX_CONCURRENCY: i64 = 8_000;
 pub enum Command {
     /// Write a small suite that runs offline
     Init(InitArgs),
-    /// Validate a suite, and print its plan and grants. Nothing is sent
+    /// Validate a suite, and print its plan, grants and worst-case cost. Nothing is sent
     Check(SuiteArgs),
     /// Run a suite and seal the result
     Run(RunArgs),
+    /// Go on with a stopped or killed run, and play its errored episodes again
+    Resume(ResumeArgs),
     /// Print a run's transcripts
     Show(ShowArgs),
     /// Compare two runs item by item
@@ -42,37 +45,72 @@ pub struct SuiteArgs {
     /// A suite file, or the folder of a suite.toml
     #[arg(default_value = "suite.toml")]
     pub suite: PathBuf,
-    /// The subject: openai/MODEL, or a name that the server at --base-url knows
-    #[arg(long, value_name = "NAME")]
-    model: Option<String>,
-    /// The subject's OpenAI-compatible server
-    #[arg(long, value_name = "URL")]
-    base_url: Option<String>,
-    /// The environment variable that holds the subject's key
-    #[arg(long, value_name = "VAR")]
-    api_key_env: Option<String>,
-    /// A stub file to stand in for the subject
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["model", "base_url", "api_key_env"])]
-    stub: Option<PathBuf>,
     /// Only the items with one of these ids or tags
     #[arg(long, value_name = "ID|TAG", value_delimiter = ',')]
     only: Vec<String>,
     /// A seeded slice of N items, the same on every machine
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     limit: Option<u64>,
-    /// The most tokens that the whole run may use
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
-    max_tokens: Option<u64>,
-    /// The longest that the whole run may take, such as 90s or 2h
-    #[arg(long, value_name = "T", value_parser = parse_time)]
-    max_time: Option<Duration>,
+    #[command(flatten)]
+    play: PlayArgs,
+}
+
+/// What `run` and `resume` both take.
+#[derive(Args)]
+pub struct PlayArgs {
+    /// The subject: PROVIDER/MODEL, or a name that the server at --base-url knows
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The subject's server
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// Whose ways that server has [default: any that is compatible with OpenAI]
+    #[arg(long, value_name = "NAME")]
+    provider: Option<String>,
+    /// The subject's wire format: chat, responses or messages [default: the provider's]
+    #[arg(long, value_name = "NAME")]
+    api: Option<String>,
+    /// The environment variable that holds the subject's key
+    #[arg(long, value_name = "VAR")]
+    api_key_env: Option<String>,
+    /// A stub file to stand in for the subject
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["model", "base_url", "provider", "api", "api_key_env"])]
+    stub: Option<PathBuf>,
     /// The most tokens in one reply of the subject
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_output_tokens: Option<u32>,
-    /// How many episodes are played at once
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_CONCURRENCY,
-          value_parser = value_parser!(u32).range(1..=MAX_CONCURRENCY))]
-    concurrency: u32,
+    /// The most tokens that the whole run may use
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    max_tokens: Option<u64>,
+    /// The most dollars that the whole run may cost
+    #[arg(long, value_name = "X", value_parser = parse_dollars)]
+    max_usd: Option<Usd>,
+    /// The longest that this command may play, such as 90s or 2h
+    #[arg(long, value_name = "T", value_parser = parse_time)]
+    max_time: Option<Duration>,
+    /// How many episodes are played at once [default: 8, or the resumed run's]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_CONCURRENCY)))]
+    pub concurrency: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct ResumeArgs {
+    /// A run's folder, or a label for its latest run
+    pub run: PathBuf,
+    /// The run's suite, if it has moved or someone else started the run
+    #[arg(long, value_name = "SUITE")]
+    pub suite: Option<PathBuf>,
+    #[command(flatten)]
+    pub play: PlayArgs,
+    /// The run's baseline, if it has moved
+    #[arg(long, value_name = "RUN")]
+    pub baseline: Option<PathBuf>,
+    /// The run that it reuses, if that has moved
+    #[arg(long, value_name = "RUN")]
+    pub reuse: Option<PathBuf>,
+    /// Print report.json in place of the summary
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]
@@ -88,6 +126,9 @@ pub struct RunArgs {
     /// Compare with this run: a path, or a label for its latest run that exited 0
     #[arg(long, value_name = "RUN")]
     pub baseline: Option<PathBuf>,
+    /// Take the answers to unchanged model calls from this run
+    #[arg(long, value_name = "RUN")]
+    pub reuse: Option<PathBuf>,
     /// Print report.json in place of the summary
     #[arg(long)]
     pub json: bool,
@@ -135,29 +176,31 @@ pub struct StubArgs {
 }
 
 impl SuiteArgs {
-    /// The suite's path, and how to prepare it for a look only.
     pub fn into_options(self) -> (PathBuf, Options) {
-        let overrides = Overrides {
-            model: self.model,
-            base_url: self.base_url,
-            api_key_env: self.api_key_env,
-            stub: self.stub,
-            max_output_tokens: self.max_output_tokens,
-            max_tokens: self.max_tokens,
-            max_time: self.max_time,
-            only: self.only.iter().map(|name| name.trim().into()).collect(),
-            limit: self.limit,
+        let mut options = self.play.into_options();
+        options.overrides.only = self.only.iter().map(|name| name.trim().into()).collect();
+        options.overrides.limit = self.limit;
+        (self.suite, options)
+    }
+}
+
+impl PlayArgs {
+    pub fn into_options(self) -> Options {
+        let Self { model, provider, api, base_url, api_key_env, stub, max_output_tokens, .. } =
+            self;
+        let subject =
+            SubjectFlags { model, provider, api, base_url, api_key_env, stub, max_output_tokens };
+        let caps = RunLimits {
+            tokens: self.max_tokens,
+            usd: self.max_usd,
+            time_ms: self.max_time.map(millis),
         };
-        let cache = dirs::cache_dir().map(|cache| cache.join("sealbench/compiled"));
-        (
-            self.suite,
-            Options {
-                overrides,
-                label: None,
-                concurrency: self.concurrency,
-                cache,
-                needs_keys: false,
-            },
-        )
+        Options {
+            overrides: Overrides { subject, caps, ..Overrides::default() },
+            concurrency: self.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
+            cache: dirs::cache_dir().map(|cache| cache.join("sealbench/compiled")),
+            needs_keys: true,
+            resumes: None,
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod failure;
+mod owner;
 mod progress;
 mod runs;
 mod screen;
@@ -21,6 +22,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let done = match Command::parse() {
         Command::Run(args) => commands::run(args),
+        Command::Resume(args) => commands::resume(args),
         Command::Check(args) => commands::check(args),
         Command::Init(args) => commands::init(&args),
         Command::Show(args) => commands::show(&args),

@@ -5,11 +5,11 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use sealbench_record::{Fault, Plan};
+use sealbench_record::{Fault, Plan, RunLimits};
 use sealbench_report::{Counts, UsageTotals};
 
 use crate::screen::{DOUBT, Text, excerpt};
-use crate::views::{counted, duration, grouped, outcomes};
+use crate::views::{counted, dollars, duration, grouped, outcomes};
 
 const TERMINAL_INTERVAL: Duration = Duration::from_millis(200);
 const PLAIN_INTERVAL: Duration = Duration::from_secs(10);
@@ -19,21 +19,22 @@ const WAIT_NOTICE_INTERVAL: Duration = Duration::from_secs(5);
 pub struct Progress {
     bar: Option<ProgressBar>,
     started: Instant,
-    time_limit: Option<Duration>,
-    token_limit: Option<u64>,
+    limits: RunLimits,
+    /// How many episodes had ended before this process began.
+    ended_before: u64,
     last_wait_notice: Mutex<Option<Instant>>,
 }
 
 impl Progress {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &Plan, ended_before: u64) -> Self {
         let style =
             || ProgressStyle::with_template("{bar:20} {wide_msg}").expect("the template is valid");
         let bar = || ProgressBar::new(plan.selection.planned).with_style(style());
         Self {
             bar: std::io::stderr().is_terminal().then(bar).filter(|bar| !bar.is_hidden()),
             started: Instant::now(),
-            time_limit: plan.limits.run.time_ms.map(Duration::from_millis),
-            token_limit: plan.limits.run.tokens,
+            limits: plan.limits.run,
+            ended_before,
             last_wait_notice: Mutex::default(),
         }
     }
@@ -46,15 +47,23 @@ impl Progress {
         let (ended, elapsed) = (counts.ended(), self.started.elapsed());
         let mut parts = vec![format!("{}/{}", grouped(ended), grouped(counts.planned))];
         parts.extend(Some(outcomes(counts)).filter(|text| !text.is_empty()));
-        parts.extend(match self.token_limit {
+        parts.extend(match self.limits.tokens {
             Some(limit) => usage
                 .charged_tokens
                 .map(|used| format!("{} of {} tokens", grouped(used), grouped(limit))),
             None => usage.tokens().map(|used| counted(used, "token")),
         });
-        let expected =
-            (ended > 0).then(|| elapsed.mul_f64((counts.planned - ended) as f64 / ended as f64));
-        let allowed = self.time_limit.map(|limit| limit.saturating_sub(elapsed));
+        parts.extend(usage.charged_usd.filter(|spent| *spent > 0.0).map(|spent| {
+            match self.limits.usd {
+                Some(limit) => format!("{} of {limit}", dollars(spent)),
+                None => dollars(spent),
+            }
+        }));
+        let (played, to_play) =
+            (ended.saturating_sub(self.ended_before), counts.planned.saturating_sub(ended));
+        let expected = (played > 0).then(|| elapsed.mul_f64(to_play as f64 / played as f64));
+        let allowed =
+            self.limits.time_ms.map(|limit| Duration::from_millis(limit).saturating_sub(elapsed));
         parts.extend(
             expected
                 .into_iter()

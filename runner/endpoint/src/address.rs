@@ -1,105 +1,113 @@
-//! Where a live model is, and which key may go there.
+//! Where a live model is, how it is spoken to, and which key may go there.
 
-use http::HeaderValue;
-use sealbench_record::Endpoint;
+use sealbench_record::{Endpoint, LiveModel, Price, Sampling};
 use url::{Host, Url};
 
-const OPENAI_PREFIX: &str = "openai/";
-const OPENAI_HOST: &str = "api.openai.com";
-const OPENAI_URL: &str = "https://api.openai.com/v1";
-const OPENAI_KEY: &str = "OPENAI_API_KEY";
+use crate::provider::{AZURE_ENDPOINT, Api, GENERIC, PROVIDERS, Provider};
+use crate::{SetupProblem, escapes, prices};
 
-/// None of these repeats a URL or a key, which may be secret.
-#[derive(Debug, thiserror::Error)]
-pub enum AddressError {
-    #[error("no provider is known for model `{0}`")]
-    UnknownProvider(String),
-    #[error("the base URL is not an http or https URL")]
-    BadUrl,
-    #[error("`api_key_env` is not the name of an environment variable")]
-    BadVariableName,
-    #[error("the environment variable {0} is not set")]
-    MissingKey(String),
-    #[error("the environment variable {0} holds characters that no key has")]
-    BadKey(String),
-}
+/// Looks a variable up in the environment.
+pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
-impl AddressError {
-    pub fn hint(&self) -> &'static str {
-        match self {
-            Self::UnknownProvider(_) => {
-                "write \"openai/MODEL\", or give the server's `base_url` (--base-url)"
-            }
-            Self::BadUrl => "write it like http://127.0.0.1:8080/v1",
-            Self::BadVariableName => "name the variable that holds the key, not the key itself",
-            Self::MissingKey(_) | Self::BadKey(_) => "set it to the API key",
-        }
-    }
-}
-
-#[derive(Clone)]
 pub struct Address {
+    pub(crate) provider: &'static Provider,
+    pub(crate) api: Api,
     pub(crate) model: String,
     pub(crate) url: Url,
-    key_variable: Option<String>,
+    pub(crate) key_variable: Option<String>,
 }
 
 impl Address {
-    pub fn new(
-        model: &str,
-        base_url: Option<&str>,
-        api_key_env: Option<&str>,
-    ) -> Result<Self, AddressError> {
-        let (model, url) = match (base_url, model.strip_prefix(OPENAI_PREFIX)) {
-            (Some(url), _) => (model, url),
-            (None, Some(model)) => (model, OPENAI_URL),
-            (None, None) => return Err(AddressError::UnknownProvider(model.into())),
+    pub fn new(live: &LiveModel, variables: Variables) -> Result<Self, SetupProblem> {
+        let names = || Vec::from_iter(PROVIDERS.iter().map(|provider| provider.name)).join(", ");
+        let named = live.provider.as_deref().map(|name| {
+            let unknown = || {
+                SetupProblem::new(
+                    format!("there is no provider `{name}`"),
+                    format!("the providers are: {}", names()),
+                )
+            };
+            Provider::named(name).ok_or_else(unknown)
+        });
+        let prefixed = live
+            .model
+            .split_once('/')
+            .and_then(|(name, model)| Some((Provider::named(name)?, model)));
+        let (provider, model, url) = match (&live.base_url, named.transpose()?, prefixed) {
+            (Some(url), named, _) => {
+                let url = parse_url(url)?;
+                let by_host = || PROVIDERS.iter().find(|provider| provider.is_at(&url));
+                (named.or_else(by_host).unwrap_or(&GENERIC), &*live.model, url)
+            }
+            (None, Some(provider), _) => (provider, &*live.model, own_url(provider, variables)?),
+            (None, None, Some((provider, model))) => {
+                (provider, model, own_url(provider, variables)?)
+            }
+            (None, None, None) => {
+                let hint = format!(
+                    "write PROVIDER/MODEL, with one of {}; or give `base_url` (--base-url)",
+                    names()
+                );
+                return Err(SetupProblem::new(
+                    format!("no provider is known for model `{}`", live.model),
+                    hint,
+                ));
+            }
         };
-        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = url.ok_or(AddressError::BadUrl)?;
-        let base =
-            url.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
-        url.set_path(&base);
-
-        if api_key_env.is_some_and(|name| !is_variable_name(name)) {
-            return Err(AddressError::BadVariableName);
-        }
-        let is_openai = url.scheme() == "https" && url.host_str() == Some(OPENAI_HOST);
-        let key_variable = api_key_env.or(is_openai.then_some(OPENAI_KEY)).map(String::from);
-        Ok(Self { model: model.into(), url, key_variable })
+        let api = match &live.api {
+            None => provider.api,
+            Some(name) => Api::ALL.into_iter().find(|api| api.name() == name).ok_or_else(|| {
+                SetupProblem::new(
+                    format!("there is no API `{name}`"),
+                    "it is chat, responses or messages",
+                )
+            })?,
+        };
+        let own_key = provider.key_variable.filter(|_| provider.is_at(&url));
+        let key_variable = live.api_key_env.as_deref().or(own_key).map(String::from);
+        Ok(Self { provider, api, model: model.into(), url, key_variable })
     }
 
     /// What the plan may say of it.
-    pub fn public(&self) -> Endpoint {
-        let origin = self.url.origin().ascii_serialization();
+    pub fn public(&self, live: &LiveModel) -> Endpoint {
         Endpoint::Live {
+            provider: Some(self.provider.name).filter(|name| !name.is_empty()).map(String::from),
+            api: self.api.name().into(),
             model: self.model.clone(),
-            base_url: origin + self.url.path().trim_end_matches('/'),
+            base_url: self.url.origin().ascii_serialization()
+                + self.url.path().trim_end_matches('/'),
             api_key_env: self.key_variable.clone(),
+            headers: live.headers.keys().chain(live.header_env.keys()).cloned().collect(),
         }
     }
 
-    /// Reads the key from the environment, if this address takes one.
-    pub fn key(&self) -> Result<Option<String>, AddressError> {
-        let Some(variable) = &self.key_variable else { return Ok(None) };
-        let key = std::env::var(variable).unwrap_or_default().trim().to_owned();
-        if key.is_empty() {
-            Err(AddressError::MissingKey(variable.clone()))
-        } else if !key.is_ascii() || HeaderValue::from_str(&key).is_err() {
-            Err(AddressError::BadKey(variable.clone()))
-        } else {
-            Ok(Some(key))
-        }
+    pub fn catalogue_price(&self) -> Option<Price> {
+        prices::look_up(self.provider.catalogue?, &self.model)
     }
 
-    /// OpenAI's reasoning models reject `max_tokens`; DeepSeek and Ollama ignore the newer name.
-    pub(crate) fn cap_field(&self) -> &'static str {
-        match self.url.host_str() {
-            Some(host) if host == OPENAI_HOST || host.ends_with(".azure.com") => {
-                "max_completion_tokens"
-            }
-            _ => "max_tokens",
+    /// Settings that this API cannot carry, or that a cap could not hold.
+    pub fn check(
+        &self,
+        sampling: &Sampling,
+        has_output_cap: bool,
+        is_capped: bool,
+    ) -> Vec<SetupProblem> {
+        let api = self.api.name();
+        let unsupported = [
+            ("seed", sampling.seed.is_some() && self.api != Api::Chat),
+            ("stop", sampling.stop.is_some() && self.api == Api::Responses),
+            ("reasoning_tokens", sampling.reasoning_tokens.is_some() && self.api != Api::Messages),
+        ];
+        let unsupported = unsupported.into_iter().filter(|(_, is_so)| *is_so);
+        let mut problems = Vec::from_iter(unsupported.map(|(key, _)| {
+            SetupProblem::new(format!("the {api} API has no `{key}`"), "leave it out")
+        }));
+        if self.api == Api::Messages && !has_output_cap {
+            let hint = "set it for this model, or pass --max-output-tokens";
+            problems.push(SetupProblem::new("the messages API needs `max_output_tokens`", hint));
         }
+        problems.extend(escapes::find(&self.model, &sampling.extra_body, is_capped));
+        problems
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
@@ -111,32 +119,78 @@ impl Address {
     }
 }
 
-/// Long names in mixed case are far more often keys that were pasted in.
-fn is_variable_name(name: &str) -> bool {
-    let has_digit_and_lower = name.contains(char::is_numeric) && name.contains(char::is_lowercase);
-    !name.is_empty()
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        && !(name.len() >= 24 && has_digit_and_lower)
+/// Whether a URL has a part that may be a key, and so must be written nowhere.
+pub fn holds_secret(url: &str) -> bool {
+    url.contains(['@', '?', '#'])
+}
+
+fn parse_url(text: &str) -> Result<Url, SetupProblem> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let mut url = url.ok_or_else(|| {
+        SetupProblem::new(
+            "the base URL is not an http or https URL",
+            "write it like http://127.0.0.1:8080/v1",
+        )
+    })?;
+    let path = url.path().trim_end_matches('/');
+    let base = ["/chat/completions", "/responses", "/messages"]
+        .iter()
+        .find_map(|end| path.strip_suffix(end));
+    url.set_path(&String::from(base.unwrap_or(path)));
+    Ok(url)
+}
+
+fn own_url(provider: &Provider, variables: Variables) -> Result<Url, SetupProblem> {
+    if !provider.url.is_empty() {
+        return parse_url(provider.url);
+    }
+    let endpoint = variables(AZURE_ENDPOINT).ok_or_else(|| {
+        let hint = "set it like https://RESOURCE.openai.azure.com, or give `base_url`";
+        SetupProblem::new(format!("the environment variable {AZURE_ENDPOINT} is not set"), hint)
+    })?;
+    let mut url = parse_url(&endpoint)?;
+    url.set_path("/openai/v1");
+    Ok(url)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn address(model: &str, provider: Option<&str>, base_url: Option<&str>) -> Address {
+        let (provider, base_url) = (provider.map(String::from), base_url.map(String::from));
+        let live = LiveModel { model: model.into(), provider, base_url, ..LiveModel::default() };
+        Address::new(&live, &|_| Some("https://mine.openai.azure.com/".into())).unwrap()
+    }
+
     #[test]
-    fn openai_gets_its_key_and_its_cap_field_and_nobody_else_does() {
-        let openai = Address::new("openai/gpt-5", None, None).unwrap();
-        assert_eq!(openai.model, "gpt-5");
-        assert_eq!(openai.key_variable.as_deref(), Some(OPENAI_KEY));
-        assert_eq!(openai.cap_field(), "max_completion_tokens");
+    fn each_provider_s_key_goes_to_its_own_host_and_to_no_other() {
+        for provider in &PROVIDERS {
+            let own = address(&format!("{}/org/model", provider.name), None, None);
+            assert_eq!(
+                (&*own.model, own.key_variable.as_deref()),
+                ("org/model", provider.key_variable)
+            );
 
-        let other =
-            Address::new("openai/gpt-5", Some("https://api.openai.com.example"), None).unwrap();
-        assert_eq!(other.model, "openai/gpt-5");
-        assert_eq!(other.key_variable, None);
-        assert_eq!(other.cap_field(), "max_tokens");
+            let by_url = address("openai/model", None, Some(own.url.as_str()));
+            assert_eq!((&*by_url.model, by_url.key_variable), ("openai/model", own.key_variable));
 
-        let unencrypted = Address::new("gpt-5", Some("http://api.openai.com/v1"), None).unwrap();
-        assert_eq!(unencrypted.key_variable, None);
+            let host = own.url.host_str().unwrap();
+            for url in [
+                format!("https://{host}.example/v1"),
+                format!("https://{host}@example"),
+                format!("http://{host}"),
+            ] {
+                assert_eq!(
+                    address("model", Some(provider.name), Some(&url)).key_variable,
+                    None,
+                    "{url}"
+                );
+            }
+        }
+        assert_eq!(
+            address("model", Some("openai"), Some("https://notapi.openai.com")).key_variable,
+            None
+        );
     }
 }

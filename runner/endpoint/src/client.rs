@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
-use sealbench_record::{FaultKind, Sampling};
+use sealbench_record::{Delivery, FaultKind, Finish, Sampling, Usage};
+use serde_json::value::RawValue;
 
 use crate::live::Live;
-use crate::request::Body;
+use crate::provider::{self, Api, GENERIC, Provider};
 use crate::secrets::Secrets;
-use crate::{Address, Chat, Completion, Failure, Stub, failure, reply};
+use crate::wire::Fixed;
+use crate::{Address, Chat, Completion, Credentials, Failure, SetupProblem, Stub, failure};
 
 const MAX_MESSAGE_BYTES: usize = 500;
+const PROBE_DEADLINE: Duration = Duration::from_secs(10);
 
 enum Backend {
     Live(Live),
@@ -18,59 +21,130 @@ enum Backend {
 
 pub struct Client {
     backend: Backend,
-    model: String,
-    cap_field: &'static str,
+    provider: &'static Provider,
+    api: Api,
+    fixed: Fixed,
     secrets: Secrets,
 }
 
+/// A call as it goes on the wire, for any number of tries.
+pub struct Request {
+    pub(crate) path: &'static str,
+    pub(crate) body: Box<RawValue>,
+    cap: Option<u32>,
+    least_input: u64,
+}
+
+impl Request {
+    pub fn bytes(&self) -> u64 {
+        self.body.get().len() as u64
+    }
+}
+
 impl Client {
-    pub fn live(address: &Address, key: Option<&str>) -> Result<Self, String> {
+    pub fn live(
+        address: Address,
+        credentials: Credentials,
+        sampling: Sampling,
+        delivery: &Delivery,
+    ) -> Result<Self, SetupProblem> {
+        let live = Live::new(&address, credentials.headers, delivery.stream).map_err(|error| {
+            let message = format!("cannot set up HTTP: {}", failure::root_cause(error));
+            SetupProblem::new(message, "check the system's certificates and proxy settings")
+        })?;
+        let Address { provider, api, model, .. } = address;
+        let fixed =
+            Fixed { model, cap_field: provider.cap_field, sampling, stream: delivery.stream };
         Ok(Self {
-            backend: Backend::Live(Live::new(address, key).map_err(failure::root_cause)?),
-            model: address.model.clone(),
-            cap_field: address.cap_field(),
-            secrets: Secrets::new(key, &address.url),
+            backend: Backend::Live(live),
+            provider,
+            api,
+            fixed,
+            secrets: credentials.secrets,
         })
     }
 
     pub fn stub(stub: Stub) -> Self {
-        let (model, secrets) = ("stub".into(), Secrets::default());
-        Self { backend: Backend::Stub(stub), model, cap_field: "max_tokens", secrets }
-    }
-
-    /// The most tokens that a reply can have without an output cap, where that is known.
-    pub fn longest_reply(&self) -> Option<u64> {
-        match &self.backend {
-            Backend::Live(_) => None,
-            Backend::Stub(stub) => Some(stub.longest_reply()),
+        let fixed = Fixed {
+            model: "stub".into(),
+            cap_field: GENERIC.cap_field,
+            sampling: Sampling::default(),
+            stream: false,
+        };
+        Self {
+            backend: Backend::Stub(stub),
+            provider: &GENERIC,
+            api: Api::Chat,
+            fixed,
+            secrets: Secrets::default(),
         }
     }
 
+    /// The most that a stub's script says of any call.
+    pub fn largest_usage(&self) -> Option<Usage> {
+        match &self.backend {
+            Backend::Live(_) => None,
+            Backend::Stub(stub) => Some(stub.largest_usage()),
+        }
+    }
+
+    pub fn image_tokens(&self) -> u64 {
+        provider::image_tokens(&self.fixed.model)
+    }
+
+    /// `least_input` is the fewest tokens that the conversation can come to. An error says what
+    /// this model's API cannot do.
+    pub fn request(&self, chat: &Chat, least_input: u64) -> Result<Request, String> {
+        let (path, body) = self.api.request(chat, &self.fixed)?;
+        let body = serde_json::value::to_raw_value(&body).expect("a JSON value serialises");
+        Ok(Request { path, body, cap: chat.max_output_tokens, least_input })
+    }
+
     /// Makes one try, which ends by the deadline whatever the server does.
-    pub async fn send(
-        &self,
-        chat: &Chat<'_>,
-        sampling: &Sampling,
-        deadline: Duration,
-    ) -> Result<Completion, Failure> {
-        let body = Body::new(chat, &self.model, self.cap_field, sampling);
-        let post = async {
-            match &self.backend {
-                Backend::Live(live) => live.post(&body).await,
-                Backend::Stub(stub) => stub.post(&body).await,
-            }
-        };
+    pub async fn send(&self, request: &Request, deadline: Duration) -> Result<Completion, Failure> {
         let timed_out =
             |_| Err(Failure::new(FaultKind::Timeout, format!("no reply in {deadline:.1?}")));
-        let posted = tokio::time::timeout(deadline, post).await.unwrap_or_else(timed_out);
-        posted.and_then(|body| reply::parse(&self.secrets.mask_reply(&body))).map_err(
-            |mut failure| {
-                // Masked before it is cut, so that no part of a key is left.
-                let message = self.secrets.mask_error(failure.fault.message.trim());
-                failure.fault.message =
-                    message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)].into();
-                failure
-            },
-        )
+        let sent =
+            tokio::time::timeout(deadline, self.exchange(request)).await.unwrap_or_else(timed_out);
+        sent.map_err(|mut failure| {
+            // Masked before it is cut, so that no part of a key is left.
+            let message = &mut failure.fault.message;
+            self.secrets.mask_error(message);
+            *message = message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)].trim().into();
+            failure
+        })
+    }
+
+    async fn exchange(&self, request: &Request) -> Result<Completion, Failure> {
+        let (mut reply, first_token) = match &self.backend {
+            Backend::Live(live) if self.fixed.stream => {
+                Box::pin(live.stream(request, self.api)).await?
+            }
+            Backend::Live(live) => (live.post(request).await?, None),
+            Backend::Stub(stub) => (stub.post(request).await?, None),
+        };
+        self.secrets.mask_reply(&mut reply);
+        let mut completion = Completion { first_token, ..self.api.parse(&reply)? };
+        let Some(usage) = completion.usage else { return Ok(completion) };
+        if self.provider.drops_old_messages && usage.input < request.least_input {
+            let message = format!(
+                "the server read only {} tokens of the conversation; raise its context size",
+                usage.input
+            );
+            return Err(Failure::new(FaultKind::Overflow, message));
+        }
+        // llama.cpp calls a response completed even when the cap ended it.
+        if self.api == Api::Responses && request.cap.is_some_and(|cap| usage.output >= cap.into()) {
+            completion.finish = Finish::Length;
+        }
+        Ok(completion)
+    }
+
+    /// A health probe, which takes no longer than a request may.
+    pub async fn is_alive(&self, timeout: Duration) -> bool {
+        match &self.backend {
+            Backend::Live(live) => live.is_alive(timeout.min(PROBE_DEADLINE)).await,
+            Backend::Stub(_) => true,
+        }
     }
 }

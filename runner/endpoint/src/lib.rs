@@ -1,26 +1,43 @@
 //! Live and stubbed models.
 //!
-//! A [`Client`] makes one try of a [`Chat`] and gives a [`Completion`] or a [`Failure`];
-//! [`Retries`] says what to do about a failure. The [`Stub`] speaks the same wire format as a live
-//! server, in process or on loopback, so both go through one parser.
+//! An [`Address`] is a model's name resolved through the table of providers. A [`Client`] turns a
+//! [`Chat`] into a [`Request`] in one of three wire formats, and makes one try of it, which gives
+//! a [`Completion`] or a [`Failure`]. [`Retries`] says what to do about a failure. The [`Stub`]
+//! speaks a wire format too, in process or on loopback, so it goes through the same parser.
 
 mod address;
 mod client;
+mod credentials;
+mod escapes;
 mod failure;
 mod live;
-mod reply;
-mod request;
+mod prices;
+mod provider;
 mod retry;
 mod secrets;
 mod stub;
+mod wire;
 
-pub use address::{Address, AddressError};
-pub use client::Client;
+pub use address::{Address, Variables, holds_secret};
+pub use client::{Client, Request};
+pub use credentials::Credentials;
 pub use failure::Failure;
-pub use reply::Completion;
-pub use request::Chat;
 pub use retry::{Next, Retries};
-pub use stub::{Stub, StubProblem, serve};
+pub use stub::{Stub, serve};
+pub use wire::{Chat, Completion};
+
+/// What is wrong with how a model is set up. It never repeats a URL or a key.
+#[derive(Debug)]
+pub struct SetupProblem {
+    pub message: String,
+    pub hint: String,
+}
+
+impl SetupProblem {
+    fn new(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { message: message.into(), hint: hint.into() }
+    }
+}
 
 /// A rough count for when no server has reported one.
 pub fn estimate_tokens(bytes: usize) -> u64 {

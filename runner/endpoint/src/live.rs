@@ -1,30 +1,43 @@
-//! Chat completions over HTTP.
+//! Requests over HTTP.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_openai::config::Config;
 use async_openai::error::OpenAIError;
 use async_openai::middleware::HttpRequestFactory;
-use http::header::AUTHORIZATION;
-use http::{HeaderMap, HeaderValue};
+use async_openai::traits::RequestOptionsBuilder;
+use futures_util::{StreamExt, TryStreamExt};
+use http::HeaderMap;
+use http::header::CONTENT_TYPE;
 use sealbench_record::FaultKind;
 use secrecy::SecretString;
-use serde_json::value::RawValue;
+use serde_json::Value;
 
-use crate::request::Body;
-use crate::{Address, Failure};
+use crate::failure::is_down;
+use crate::provider::Api;
+use crate::{Address, Failure, Request};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_REPLY_MB: usize = 16;
+/// A stream wraps every token in some hundred bytes.
+const MAX_STREAM_MB: usize = 64;
 
-pub struct Live(async_openai::Client<Target>);
+pub struct Live {
+    client: async_openai::Client<Target>,
+    http: reqwest::Client,
+}
+
+/// The reply to a request for a stream, from a server that answered at once instead.
+#[derive(Debug, thiserror::Error)]
+#[error("the reply is not a stream")]
+struct NotAStream(Vec<u8>);
 
 impl Live {
-    pub fn new(address: &Address, key: Option<&str>) -> reqwest::Result<Self> {
+    pub fn new(address: &Address, headers: HeaderMap, streams: bool) -> reqwest::Result<Self> {
         let mut http = reqwest::Client::builder()
             .user_agent(concat!("sealbench/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT)
-            // A redirect would take the prompt elsewhere, and a retry would escape the budget.
+            // A redirect would take the key elsewhere, and a retry would escape the budget.
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never());
         if address.is_loopback() {
@@ -35,22 +48,82 @@ impl Live {
             }
         }
         let http = http.build()?;
-        let client = async_openai::Client::build(http.clone(), Target::new(address, key));
-        Ok(Self(
-            client.with_http_service(tower::service_fn(move |request| send(http.clone(), request))),
-        ))
+        let target = Target {
+            base: address.url[..url::Position::AfterPath].trim_end_matches('/').into(),
+            query: address.url.query_pairs().into_owned().collect(),
+            headers,
+            no_key: SecretString::default(),
+        };
+        let sender = http.clone();
+        let service = tower::service_fn(move |request| send(sender.clone(), request, streams));
+        Ok(Self {
+            client: async_openai::Client::build(http.clone(), target).with_http_service(service),
+            http,
+        })
     }
 
-    /// Returns the body of a successful reply.
-    pub async fn post(&self, body: &Body<'_>) -> Result<Box<str>, Failure> {
-        match self.0.chat().create_byot::<_, Box<RawValue>>(body).await {
-            Ok(reply) => Ok(reply.into()),
-            Err(OpenAIError::Reqwest(error)) => Err(Failure::from_transport(error)),
-            Err(OpenAIError::JSONDeserialize(_, body)) => Err(Failure::malformed(&body)),
-            Err(OpenAIError::Boxed(error)) if error.is::<Failure>() => {
-                Err(*error.downcast().expect("the type was just checked"))
+    pub async fn post(&self, request: &Request) -> Result<Value, Failure> {
+        self.client
+            .chat()
+            .path(request.path)?
+            .create_byot(&request.body)
+            .await
+            .map_err(Failure::from)
+    }
+
+    /// Returns the reply put together, and how long its first output took.
+    pub async fn stream(
+        &self,
+        request: &Request,
+        api: Api,
+    ) -> Result<(Value, Option<Duration>), Failure> {
+        let sent = Instant::now();
+        let mut events =
+            match self.client.chat().path(request.path)?.create_stream_byot(&request.body).await {
+                Err(OpenAIError::Boxed(ref error))
+                    if let Some(NotAStream(body)) = error.downcast_ref() =>
+                {
+                    let malformed = |_| Failure::malformed(String::from_utf8_lossy(body));
+                    return Ok((serde_json::from_slice(body).map_err(malformed)?, None));
+                }
+                events => events?,
+            };
+        let (mut reply, mut first_token) = (Value::Null, None);
+        while let Some(event) = events.next().await {
+            if api.fold(&mut reply, event?)? {
+                first_token.get_or_insert_with(|| sent.elapsed());
             }
-            Err(other) => Err(Failure::new(FaultKind::Rejected, other.to_string())),
+        }
+        // The library cannot tell an early end from a proper one.
+        if !api.is_whole(&reply) {
+            return Err(Failure::new(FaultKind::Dropped, "the stream ended before the reply did"));
+        }
+        Ok((reply, first_token))
+    }
+
+    /// Asks for the list of models, which is free. Even a refusal shows a server that is there.
+    pub async fn is_alive(&self, deadline: Duration) -> bool {
+        let target = self.client.config();
+        let request =
+            self.http.get(target.url("/models")).query(&target.query).headers(target.headers());
+        request
+            .timeout(deadline)
+            .send()
+            .await
+            .is_ok_and(|response| !is_down(response.status().as_u16()))
+    }
+}
+
+impl From<OpenAIError> for Failure {
+    fn from(error: OpenAIError) -> Self {
+        match error {
+            OpenAIError::Reqwest(error) => Self::from_transport(error),
+            OpenAIError::JSONDeserialize(_, body) => Self::malformed(body),
+            OpenAIError::Boxed(error) => match error.downcast() {
+                Ok(failure) => *failure,
+                Err(other) => Self::new(FaultKind::Dropped, other.to_string()),
+            },
+            other => Self::new(FaultKind::Dropped, other.to_string()),
         }
     }
 }
@@ -60,22 +133,45 @@ impl Live {
 async fn send(
     http: reqwest::Client,
     request: HttpRequestFactory,
+    streams: bool,
 ) -> Result<reqwest::Response, OpenAIError> {
-    let failed = |failure: Failure| Err(OpenAIError::Boxed(Box::new(failure)));
     let mut response = http.execute(request.build().await?).await?;
+    let is_stream = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
+    if streams && is_stream && response.status().is_success() {
+        let mut bytes = 0;
+        let bounded = response.bytes_stream().map_err(Failure::from_transport).map(move |chunk| {
+            bytes += chunk.as_ref().map_or(0, bytes::Bytes::len);
+            if bytes > MAX_STREAM_MB << 20 { Err(too_large(MAX_STREAM_MB)) } else { chunk }
+        });
+        return Ok(http::Response::new(reqwest::Body::wrap_stream(bounded)).into());
+    }
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > MAX_REPLY_MB << 20 {
-            let message = format!("the reply is larger than {MAX_REPLY_MB} MB");
-            return failed(Failure::new(FaultKind::Rejected, message));
+            return Err(OpenAIError::Boxed(too_large(MAX_REPLY_MB).into()));
         }
         body.extend_from_slice(&chunk);
     }
     if !response.status().is_success() {
-        let body = String::from_utf8_lossy(&body);
-        return failed(Failure::from_status(response.status().as_u16(), response.headers(), &body));
+        let failure = Failure::from_status(
+            response.status().as_u16(),
+            response.headers(),
+            &String::from_utf8_lossy(&body),
+        );
+        return Err(OpenAIError::Boxed(failure.into()));
     }
-    Ok(http::Response::new(body).into())
+    if streams {
+        Err(OpenAIError::Boxed(NotAStream(body).into()))
+    } else {
+        Ok(http::Response::new(body).into())
+    }
+}
+
+fn too_large(limit_mb: usize) -> Failure {
+    Failure::new(FaultKind::Rejected, format!("the reply is larger than {limit_mb} MB"))
 }
 
 /// In place of the library's own configuration, which sends `OPENAI_API_KEY` to any host.
@@ -83,24 +179,8 @@ struct Target {
     base: String,
     query: Vec<(String, String)>,
     headers: HeaderMap,
-    key: SecretString,
-}
-
-impl Target {
-    fn new(address: &Address, key: Option<&str>) -> Self {
-        let mut headers = HeaderMap::new();
-        if let Some(Ok(mut bearer)) = key.map(|key| HeaderValue::try_from(format!("Bearer {key}")))
-        {
-            bearer.set_sensitive(true);
-            headers.insert(AUTHORIZATION, bearer);
-        }
-        Self {
-            base: address.url[..url::Position::AfterPath].trim_end_matches('/').into(),
-            query: address.url.query_pairs().into_owned().collect(),
-            headers,
-            key: key.unwrap_or_default().into(),
-        }
-    }
+    /// The key is among the headers.
+    no_key: SecretString,
 }
 
 impl Config for Target {
@@ -121,6 +201,6 @@ impl Config for Target {
     }
 
     fn api_key(&self) -> &SecretString {
-        &self.key
+        &self.no_key
     }
 }

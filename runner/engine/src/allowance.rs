@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sealbench_record::{EpisodeLimits, Limit, Remaining, millis};
+use sealbench_record::{EpisodeLimits, Limit, Price, Remaining, Usd, millis};
 
 /// The least that a reply may overrun the time limit by and still show a slow model, not an outage.
 const SHORTEST_GRACE: Duration = Duration::from_secs(5);
@@ -12,21 +12,14 @@ pub struct Allowance {
     pub turns: u32,
     calls: u32,
     tokens: u64,
+    usd: Usd,
     /// Answered calls and the plugin's own work. Waits and lost tries are the run's.
     pub time: Duration,
 }
 
-/// The output cap of a call that may go ahead.
-#[derive(Clone, Copy)]
-pub struct OutputCap {
-    pub tokens: Option<u32>,
-    /// It is all that the token limit has left.
-    pub is_shrunk: bool,
-}
-
 impl Allowance {
     pub fn new(limits: EpisodeLimits) -> Self {
-        Self { limits, turns: 0, calls: 0, tokens: 0, time: Duration::ZERO }
+        Self { limits, turns: 0, calls: 0, tokens: 0, usd: Usd(0), time: Duration::ZERO }
     }
 
     pub fn left(&self) -> Remaining {
@@ -34,33 +27,45 @@ impl Allowance {
             turns: self.limits.turns - self.turns,
             calls: self.limits.calls - self.calls,
             tokens: self.limits.tokens.map(|limit| limit.saturating_sub(self.tokens)),
+            usd: self.limits.usd.map(|limit| Usd(limit.0.saturating_sub(self.usd.0))),
             time_ms: self.limits.time_ms.saturating_sub(millis(self.time)),
         }
     }
 
     /// Takes one call, and one turn if it begins one, or names the limit that is in the way.
+    /// Returns the output cap, and the limit that it was shrunk to fit.
     pub fn admit(
         &mut self,
         is_turn: bool,
         input: u64,
         cap: Option<u32>,
-    ) -> Result<OutputCap, Limit> {
+        price: Option<&Price>,
+    ) -> Result<(Option<u32>, Option<Limit>), Limit> {
         let left = self.left();
-        let room =
-            left.tokens.map(|left| u32::try_from(left.saturating_sub(input)).unwrap_or(u32::MAX));
+        let by_tokens = left.tokens.map(|left| (left.saturating_sub(input), Limit::Tokens));
+        let by_money = left.usd.zip(price.map(|price| price.rates(input))).map(|(left, rates)| {
+            let for_output = left.0.checked_sub(rates.input.times(input).0);
+            let tokens = |left: u64| {
+                left.checked_div(rates.output.max(rates.reasoning).0).unwrap_or(u64::MAX)
+            };
+            (for_output.map_or(0, tokens), Limit::Usd)
+        });
+        let tightest = by_tokens.into_iter().chain(by_money).min();
         let reached = [
-            (is_turn && left.turns == 0, Limit::Turns),
-            (left.calls == 0, Limit::Calls),
-            (room == Some(0), Limit::Tokens),
-            (left.time_ms == 0, Limit::Time),
+            (is_turn && left.turns == 0).then_some(Limit::Turns),
+            (left.calls == 0).then_some(Limit::Calls),
+            tightest.filter(|(room, _)| *room == 0).map(|(_, limit)| limit),
+            (left.time_ms == 0).then_some(Limit::Time),
         ];
-        if let Some((_, limit)) = reached.into_iter().find(|(is_reached, _)| *is_reached) {
+        if let Some(limit) = reached.into_iter().flatten().next() {
             return Err(limit);
         }
         self.turns += u32::from(is_turn);
         self.calls += 1;
-        let is_shrunk = room.is_some_and(|room| cap.is_none_or(|cap| room < cap));
-        Ok(OutputCap { tokens: if is_shrunk { room } else { cap }, is_shrunk })
+        Ok(match tightest.filter(|(room, _)| *room < cap.unwrap_or(u32::MAX).into()) {
+            Some((room, limit)) => (Some(room as u32), Some(limit)),
+            None => (cap, None),
+        })
     }
 
     /// Only an answer tells a slow model from a dead one, so a try may overrun the time that is
@@ -71,7 +76,8 @@ impl Allowance {
     }
 
     /// Counts an answered call. Returns whether it came in time.
-    pub fn answered(&mut self, tokens: u64, took: Duration) -> bool {
+    pub fn answered(&mut self, tokens: u64, usd: Option<Usd>, took: Duration) -> bool {
+        self.usd = self.usd + usd.unwrap_or_default();
         self.tokens = self.tokens.saturating_add(tokens);
         self.time += took;
         millis(self.time) <= self.limits.time_ms

@@ -27,16 +27,17 @@ impl Control {
         if self.no_more_calls.is_cancelled() {
             self.abort.cancel();
         }
-        self.stop(StopReason::Interrupted, "it was interrupted".into());
+        self.stop(Stop { reason: StopReason::Interrupted, detail: "it was interrupted".into() });
     }
 
     /// The first reason given is the one on record.
-    pub(crate) fn stop(&self, reason: StopReason, detail: String) {
-        let _ = self.stop.set(Stop { reason, detail });
+    pub(crate) fn stop(&self, stop: Stop) {
+        let reason = stop.reason;
+        let _ = self.stop.set(stop);
         match reason {
-            StopReason::Tokens => {}
+            StopReason::Tokens | StopReason::Usd => {}
             StopReason::Endpoint | StopReason::Interrupted => self.no_more_calls.cancel(),
-            StopReason::Time => self.abort.cancel(),
+            StopReason::Time | StopReason::Unresponsive => self.abort.cancel(),
         }
     }
 

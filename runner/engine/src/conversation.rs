@@ -4,14 +4,18 @@ use std::collections::HashMap;
 use std::hash::BuildHasher;
 
 use sealbench_endpoint::estimate_tokens;
-use sealbench_record::{Message, Record, RecordList, Stage, Tool};
+use sealbench_record::{CallOptions, Message, Model, Record, RecordList, Stage, Tool};
 
 /// What a chat template adds to each message: usually, and at most.
 const USUAL_PER_MESSAGE: u64 = 4;
 const MOST_PER_MESSAGE: u64 = 16;
-/// Room for a system message that the server adds, and for its preamble on tools.
+/// Room for a system message that the server adds, and for its preamble on tools or a schema.
 const MOST_PER_REQUEST: u64 = 64;
 const MOST_FOR_TOOLS: u64 = 384;
+
+const USUAL_PER_IMAGE: u64 = 1500;
+/// No tokenizer gets this much ordinary text into each token.
+const MOST_BYTES_PER_TOKEN: u64 = 12;
 
 #[derive(Default)]
 pub struct Conversation {
@@ -28,6 +32,7 @@ pub struct Resolved {
 }
 
 pub struct InputSize {
+    pub at_least: u64,
     pub likely: u64,
     pub at_most: u64,
 }
@@ -79,26 +84,48 @@ impl Conversation {
 impl Resolved {
     /// What the server reported for the start of this conversation, plus the size of what is new.
     /// No token is shorter than a byte, which makes `at_most` a bound.
-    pub fn input_size(&self, stage: &Stage, model: &str, tools: &[Tool]) -> InputSize {
+    pub fn input_size(
+        &self,
+        stage: &Stage,
+        model: &str,
+        tools: &[Tool],
+        options: &CallOptions,
+        image_tokens: u64,
+    ) -> InputSize {
         let numbers = Vec::from_iter(self.messages.iter());
         let earlier =
             stage.calls.iter().rfind(|call| call.request.model == model).and_then(|call| {
                 let sent = Vec::from_iter(call.request.messages.iter());
-                let continues = numbers.starts_with(&sent) && stage.tools(&call.request) == tools;
+                let continues = numbers.starts_with(&sent)
+                    && stage.tools(&call.request) == tools
+                    && call.request.options.raw == options.raw;
                 continues.then_some((sent.len(), call.answer()?.usage?.input))
             });
         let (counted, reported) = earlier.unwrap_or_default();
-        let mut size =
-            InputSize { likely: reported, at_most: reported.saturating_add(MOST_PER_REQUEST) };
+        let mut size = InputSize {
+            at_least: reported,
+            likely: reported,
+            at_most: reported.saturating_add(MOST_PER_REQUEST),
+        };
         for &number in &numbers[counted..] {
             let record = stage.record(number);
-            size.add(bytes(
-                record.unwrap_or_else(|| &self.new[number as usize - stage.records.len() - 1]),
-            ));
+            let record =
+                record.unwrap_or_else(|| &self.new[number as usize - stage.records.len() - 1]);
+            let images = record.message.images.len() as u64;
+            size.add(bytes(record));
+            size.at_least = size
+                .at_least
+                .saturating_add(record.message.text.len() as u64 / MOST_BYTES_PER_TOKEN);
+            size.likely = size.likely.saturating_add(images * image_tokens.min(USUAL_PER_IMAGE));
+            size.at_most = size.at_most.saturating_add(images.saturating_mul(image_tokens));
         }
-        if earlier.is_none() && !tools.is_empty() {
-            size.add(json_bytes(tools));
-            size.at_most += MOST_FOR_TOOLS + MOST_PER_MESSAGE * tools.len() as u64;
+        let new_tools = Some(tools).filter(|tools| earlier.is_none() && !tools.is_empty());
+        for bytes in
+            new_tools.map(json_bytes).into_iter().chain(options.schema.as_ref().map(json_bytes))
+        {
+            size.add(bytes);
+            size.at_most =
+                size.at_most.saturating_add(MOST_FOR_TOOLS + MOST_PER_MESSAGE * tools.len() as u64);
         }
         size
     }
@@ -111,12 +138,18 @@ impl InputSize {
     }
 }
 
+/// A plugin may lower the suite's cap, never raise it.
+pub fn output_cap(model: &Model, asked: Option<u32>) -> Option<u32> {
+    model.max_output_tokens.into_iter().chain(asked.map(|cap| cap.max(1))).min()
+}
+
 /// About what a record takes in a request.
 pub fn bytes(record: &Record) -> usize {
     let message = &record.message;
     let calls = if message.tool_calls.is_empty() { 0 } else { json_bytes(&message.tool_calls) };
     let call_id = message.tool_call_id.as_ref().map_or(0, String::len);
-    message.text.len() + calls + call_id + record.echo.as_ref().map_or(0, json_bytes)
+    let images: usize = message.images.iter().map(String::len).sum();
+    message.text.len() + calls + call_id + images + record.echo.as_ref().map_or(0, json_bytes)
 }
 
 pub fn json_bytes(value: &(impl serde::Serialize + ?Sized)) -> usize {

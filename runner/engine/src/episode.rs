@@ -1,6 +1,6 @@
 //! One episode: the play, then each judge, each in an instance of its own.
 
-use sealbench_record::{Cause, Event, Recorder};
+use sealbench_record::{Cause, Episode, Event, Recorder};
 use sealbench_sandbox::{Halt, Host, Kind, Ran};
 
 use crate::budget::{Account, Budget};
@@ -28,17 +28,13 @@ async fn stage<'run>(
     account: Option<&mut Account<'run>>,
 ) -> bool {
     let loaded = &run.plugins[index];
-    let limits = match loaded.plugin.kind() {
-        Kind::Scenario => run.plan.limits.episode,
-        Kind::Judge => {
-            recorder.note(Event::Judging(loaded.pinned.name.clone()));
-            run.plan.limits.judge
-        }
-    };
-    let seed = seed(run.plan.seed, recorder);
+    if loaded.plugin.kind() == Kind::Judge {
+        recorder.note(Event::Judging(loaded.pinned.name.clone()));
+    }
+    let (limits, seed) = (loaded.limits(&run.plan.limits), seed(run.plan.seed, recorder.episode()));
     let settings = loaded.settings.render(&recorder.episode().item).map(|value| value.to_string());
 
-    let mut door = Door::new(run, recorder, account, &loaded.pinned.models, limits);
+    let mut door = Door::new(run, recorder, account, loaded, limits);
     let Ran { result, printed } = match (settings, loaded.plugin.kind()) {
         (Err(error), _) => {
             Ran { result: Err(Halt::broke(Cause::Plugin, error.message)), printed: String::new() }
@@ -71,8 +67,7 @@ async fn stage<'run>(
 }
 
 /// Differs between items, replicates and stages, and depends on nothing else but the suite's seed.
-fn seed(suite_seed: u64, recorder: &Recorder) -> [u8; 32] {
-    let episode = recorder.episode();
+pub fn seed(suite_seed: u64, episode: &Episode) -> [u8; 32] {
     let parts = (suite_seed, &episode.item.id, episode.replicate, &episode.current().name);
     blake3::hash(&serde_json::to_vec(&parts).expect("a tuple serialises")).into()
 }

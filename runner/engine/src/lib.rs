@@ -2,7 +2,8 @@
 //!
 //! [`prepare`] checks everything that can be checked before a call, and gives a [`Prepared`]
 //! run. [`run`] plays its episodes, each through the one door that permits, reserves, performs
-//! and journals whatever a plugin asks for. [`Control`] stops a run from outside.
+//! and journals whatever a plugin asks for. What a [`History`] has already paid for is
+//! answered from there. [`Control`] stops a run from outside.
 
 mod allowance;
 mod budget;
@@ -10,9 +11,14 @@ mod control;
 mod conversation;
 mod door;
 mod episode;
+mod history;
 mod prepare;
+mod recall;
+mod role;
 mod schedule;
+mod throttle;
 
 pub use control::Control;
-pub use prepare::{Options, Prepared, load_stub, prepare};
+pub use history::History;
+pub use prepare::{Earlier, Options, Prepared, load_stub, prepare};
 pub use schedule::{Notice, run};

@@ -1,21 +1,22 @@
 //! Plays a prepared run's episodes, a bounded number at once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use sealbench_record::{
-    Episode, Error, Fault, Journal, PLAN, Plan, Recorder, Result, RunEvent, RunFolder, StopReason,
-    millis, now_ms,
+    Episode, Error, Fault, Item, Journal, Plan, Recorder, Result, RunEvent, RunFolder, Stop,
+    StopReason, millis, now_ms,
 };
 use sealbench_suite::Items;
 use tokio::task::JoinSet;
 
 use crate::budget::Budget;
-use crate::prepare::{LoadedPlugin, Role};
-use crate::{Control, Prepared, episode};
+use crate::history::Progress;
+use crate::prepare::LoadedPlugin;
+use crate::role::Role;
+use crate::{Control, History, Prepared, episode};
 
 const SYNC_EVERY: Duration = Duration::from_secs(1);
 
@@ -38,6 +39,10 @@ pub struct Run {
     pub plan: Plan,
     pub plugins: Vec<LoadedPlugin>,
     pub roles: BTreeMap<String, Role>,
+    /// The names of the selected items' images.
+    pub images: BTreeSet<String>,
+    pub history: History,
+    pub folder: RunFolder,
     pub budget: Option<Budget>,
     pub journal: Arc<Journal>,
     pub control: Arc<Control>,
@@ -52,40 +57,43 @@ struct Queue {
     taken: u64,
 }
 
-/// Writes the plan and plays it. The observer is called from many threads.
+/// Plays whatever of the plan the history does not have a final outcome for. The plan and its
+/// blobs must be in the folder. The observer is called from many threads.
 pub async fn run(
     prepared: Prepared,
-    folder: &RunFolder,
-    journal: Arc<Journal>,
+    history: History,
+    (folder, journal): (RunFolder, Arc<Journal>),
     control: Arc<Control>,
     observer: impl Fn(Notice) -> io::Result<()> + Send + Sync + 'static,
 ) -> Result<()> {
     let started = Instant::now();
-    let Prepared { plan, plugins, roles, items, components } = prepared;
-    let plan_hash = folder.write(PLAN, RunFolder::json_text(&plan).as_bytes())?;
-    components.into_iter().try_for_each(|component| folder.write_blob(&component))?;
+    let Prepared { plan, plugins, roles, items, images, .. } = prepared;
+    for (name, role) in &roles {
+        history.growth.get(name).into_iter().for_each(|growth| role.grow_to(*growth));
+    }
     let run = Arc::new(Run {
-        budget: plan.limits.run.tokens.map(Budget::new),
+        budget: Budget::new(plan.limits.run, history.spent),
         plan,
         plugins,
         roles,
+        images,
+        history,
+        folder,
         journal,
         control,
         queue: Mutex::new(Queue { items, taken: 0 }),
         observer: Box::new(observer),
         failure: Mutex::default(),
     });
-    run.note(RunEvent::Opened { at_ms: now_ms(), plan: plan_hash.to_string() });
 
     let mut chores = JoinSet::new();
     chores.spawn(run.clone().keep_synced());
     chores.spawn(run.clone().keep_to_time());
     let workers = run.plan.selection.planned.min(run.plan.concurrency.into());
-    let all_finished =
-        JoinSet::from_iter((0..workers).map(|_| run.clone().work())).join_all().await;
+    JoinSet::from_iter((0..workers).map(|_| run.clone().work())).join_all().await;
     drop(chores);
 
-    if let Some(stop) = run.control.stopped().filter(|_| all_finished.contains(&false)) {
+    if let Some(stop) = run.control.stopped() {
         run.note(RunEvent::Stopped(stop.clone()));
     }
     run.note(RunEvent::Closed { at_ms: now_ms(), elapsed_ms: millis(started.elapsed()) });
@@ -93,24 +101,26 @@ pub async fn run(
 }
 
 impl Run {
-    /// Returns whether it finished every episode that it took. After a stop it still takes them,
-    /// so that the journal has every item.
-    async fn work(self: Arc<Self>) -> bool {
-        let mut all_finished = true;
-        while let Some(mut recorder) = self.next_episode() {
-            let finished =
-                self.control.stopped().is_none() && episode::play(&self, &mut recorder).await;
-            all_finished &= finished;
+    async fn work(self: Arc<Self>) {
+        while let Some((index, item)) = self.next_item() {
+            // A stub answers without waiting, and signals and timers need their turn.
+            tokio::task::coop::consume_budget().await;
+            // After a stop the rest are still taken, so that the journal has every item.
+            let is_stopped = self.control.stopped().is_some();
+            match self.history.progress(index) {
+                Progress::Final => continue,
+                Progress::ToPlayAgain if is_stopped => continue,
+                _ => {}
+            }
+            let mut recorder = Recorder::open(index, item, 1);
+            let finished = !is_stopped && episode::play(&self, &mut recorder).await;
             if let Some(episode) = self.or_abort(recorder.close(finished, &self.journal)) {
                 self.notify(Notice::Episode(&episode));
             }
-            // A stub answers without waiting, and signals and timers need their turn.
-            tokio::task::coop::consume_budget().await;
         }
-        all_finished
     }
 
-    fn next_episode(&self) -> Option<Recorder> {
+    fn next_item(&self) -> Option<(u64, Item)> {
         if self.failure.lock().unwrap_or_else(PoisonError::into_inner).is_some() {
             return None;
         }
@@ -118,8 +128,8 @@ impl Run {
         let (index, next) = (queue.taken, queue.items.next()?);
         queue.taken += 1;
         drop(queue);
-        let (_, item) = self.or_abort(next.map_err(temporary_file_error))?;
-        Some(Recorder::open(index, item, 1))
+        let (_, item) = self.or_abort(next.map_err(Error::temporary))?;
+        Some((index, item))
     }
 
     async fn keep_synced(self: Arc<Self>) {
@@ -137,7 +147,7 @@ impl Run {
             tokio::time::sleep(limit).await;
             let detail =
                 format!("it reached its time limit of {}", humantime::format_duration(limit));
-            self.control.stop(StopReason::Time, detail);
+            self.control.stop(Stop { reason: StopReason::Time, detail });
         }
     }
 
@@ -148,7 +158,7 @@ impl Run {
     }
 
     pub fn notify(&self, notice: Notice) {
-        self.or_abort((self.observer)(notice).map_err(temporary_file_error));
+        self.or_abort((self.observer)(notice).map_err(Error::temporary));
     }
 
     /// Nothing may be sent that cannot be recorded.
@@ -159,8 +169,4 @@ impl Run {
         };
         result.map_err(abort).ok()
     }
-}
-
-fn temporary_file_error(error: io::Error) -> Error {
-    Error::at(Path::new("a temporary file"))(error)
 }

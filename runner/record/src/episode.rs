@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Answer, Breakage, Check, Decision, Event, Fault, Item, Limit, Record, Request, SUBJECT, Tool,
-    Verdict,
+    Amount, Answer, Breakage, Check, Decision, Event, Fault, Item, Limit, Record, Remaining,
+    Request, Reservation, SUBJECT, Tool, Verdict,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -28,6 +28,8 @@ pub struct Stage {
     pub calls: Vec<Call>,
     pub checks: Vec<Check>,
     pub reached: Option<Limit>,
+    pub refused: u64,
+    pub readings: Vec<Remaining>,
     pub printed: String,
     pub ending: Option<Ending>,
     /// Answered calls and the plugin's own work; never waits or lost tries.
@@ -45,12 +47,14 @@ pub enum Ending {
 pub struct Call {
     pub request: Request,
     pub attempts: Vec<Attempt>,
+    /// An answer that took no try.
+    pub recalled: Option<Answer>,
 }
 
 /// One try of a call.
 #[derive(Debug, Clone)]
 pub struct Attempt {
-    pub reserved: Option<u64>,
+    pub reserved: Reservation,
     /// `None` when the run stopped while it was in flight.
     pub result: Option<Result<Answer, Fault>>,
 }
@@ -78,6 +82,11 @@ impl Outcome {
         }
     }
 
+    /// Whether it stands for good. Resuming a run plays the others again.
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::NotRun | Self::Errored)
+    }
+
     /// Whether it calls for a look at the transcript.
     pub fn is_trouble(self) -> bool {
         matches!(self, Self::Failed | Self::Errored | Self::Abstained)
@@ -90,25 +99,42 @@ impl Outcome {
 }
 
 impl Attempt {
-    /// The tokens that the run is charged: what was reported, or else the whole reservation.
-    pub fn charge(&self) -> Option<u64> {
+    pub fn answer(&self) -> Option<&Answer> {
+        self.result.as_ref()?.as_ref().ok()
+    }
+
+    /// What the run is charged: what was reported, or else the whole reservation.
+    pub fn charge(&self) -> Amount {
+        let most = self.reserved.most;
         match &self.result {
-            Some(Ok(Answer { usage: Some(usage), .. })) => Some(usage.total()),
-            Some(Err(fault)) if !fault.may_be_billed() => Some(0),
-            _ => self.reserved,
+            Some(Ok(answer)) => Amount {
+                tokens: answer.usage.map(|usage| usage.total()).or(most.tokens),
+                usd: answer.usd.or(most.usd),
+            },
+            Some(Err(fault)) if !fault.may_be_billed() => Amount::ZERO,
+            _ => most,
         }
+    }
+
+    /// How much more the server counted than was reserved.
+    pub fn excess(&self) -> Amount {
+        self.charge().above(self.reserved.most)
     }
 }
 
 impl Call {
     pub fn answer(&self) -> Option<&Answer> {
-        self.attempts.last()?.result.as_ref()?.as_ref().ok()
+        self.recalled.as_ref().or_else(|| self.attempts.last()?.answer())
     }
 }
 
 impl Stage {
     pub fn record(&self, number: u32) -> Option<&Record> {
         self.records.get((number as usize).checked_sub(1)?)
+    }
+
+    pub fn messages(&self, request: &Request) -> impl Iterator<Item = &Record> {
+        request.messages.iter().filter_map(|number| self.record(number))
     }
 
     pub fn tools(&self, request: &Request) -> &[Tool] {
@@ -142,6 +168,11 @@ impl Stage {
             Some(Ending::Broke(breakage)) => Some(breakage),
             _ => None,
         }
+    }
+
+    fn check_reply(&self, answer: &Answer) -> Result<(), &'static str> {
+        let is_known = answer.record.is_none_or(|number| self.record(number).is_some());
+        is_known.then_some(()).ok_or("its reply is not on record")
     }
 
     fn call_mut(&mut self, call: u32) -> Result<&mut Call, &'static str> {
@@ -204,20 +235,26 @@ impl Episode {
                 let known = request.messages.is_within(stage.records.len())
                     && request.tools.is_none_or(|set| (set as usize) < stage.toolsets.len());
                 known.then_some(()).ok_or("it sends something that is not on record")?;
-                stage.calls.push(Call { request, attempts: Vec::with_capacity(1) });
+                stage.calls.push(Call { request, attempts: Vec::with_capacity(1), recalled: None });
             }
-            Event::Reserved { call, tokens } => {
-                stage.call_mut(call)?.attempts.push(Attempt { reserved: tokens, result: None });
+            Event::Reserved { call, reservation } => {
+                stage
+                    .call_mut(call)?
+                    .attempts
+                    .push(Attempt { reserved: reservation, result: None });
             }
             Event::Answered { call, answer } => {
-                if answer.record.is_some_and(|number| stage.record(number).is_none()) {
-                    return Err("its reply is not on record");
-                }
+                stage.check_reply(&answer)?;
                 stage.settle(call, Ok(answer))?;
+            }
+            Event::Recalled { call, answer } => {
+                stage.check_reply(&answer)?;
+                stage.call_mut(call)?.recalled = Some(answer);
             }
             Event::Lost { call, fault, .. } => stage.settle(call, Err(fault))?,
             Event::Reached(limit) => stage.reached = Some(limit),
-            Event::Read(_) => {}
+            Event::Refused => stage.refused += 1,
+            Event::Read(left) => stage.readings.push(left),
             Event::Check(check) => stage.checks.push(check),
             Event::Printed(text) => stage.printed += &text,
             Event::Played { output, ms } => stage.end(Ending::Played(output), ms)?,

@@ -11,6 +11,8 @@ pub enum Error {
     Malformed { path: PathBuf, detail: String },
     #[error("{} is not empty, and a run never overwrites anything", .0.display())]
     Occupied(PathBuf),
+    #[error("another process is writing to {}", .0.display())]
+    Busy(PathBuf),
     #[error("{} has format {found}, and this sealbench reads format {}", path.display(), crate::FORMAT)]
     Format { path: PathBuf, found: u64 },
 }
@@ -19,6 +21,10 @@ impl Error {
     /// For `map_err`: says which file an I/O error is about.
     pub fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::Io { path: path.into(), source }
+    }
+
+    pub fn temporary(error: io::Error) -> Self {
+        Self::at(Path::new("a temporary file"))(error)
     }
 
     pub fn malformed(path: &Path, detail: impl ToString) -> Self {

@@ -5,16 +5,26 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Item, Limit, Record, RecordList, Remaining, Tool, is_default};
+use crate::{
+    Amount, Endpoint, Item, Limit, Record, RecordList, Remaining, RunLimits, Tool, Usd, is_default,
+};
 
 /// Something that happened to the run as a whole.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunEvent {
-    /// `plan` is the hash of `plan.json`.
+    /// `plan` is the hash of `plan.json`. By `owner`, the user who started the run knows it again.
     Opened {
         at_ms: u64,
         plan: String,
+        owner: Option<String>,
+    },
+    /// The run goes on, under these limits and against these endpoints.
+    Resumed {
+        at_ms: u64,
+        seal: Option<EarlierSeal>,
+        limits: RunLimits,
+        endpoints: BTreeMap<String, Endpoint>,
     },
     /// The run ended before its plan did.
     Stopped(Stop),
@@ -24,6 +34,13 @@ pub enum RunEvent {
     },
     /// The comparison with a baseline, as the report shows it.
     Compared(Value),
+}
+
+/// The `SEAL` that a run had before it was resumed, and how much of the journal that covered.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct EarlierSeal {
+    pub text: String,
+    pub journal_bytes: u64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,10 +53,13 @@ pub struct Stop {
 #[serde(rename_all = "snake_case")]
 pub enum StopReason {
     Tokens,
+    Usd,
     Time,
     Interrupted,
     /// No later call could succeed: a bad key, an empty account, a wrong address.
     Endpoint,
+    /// Calls time out, and so does a health probe.
+    Unresponsive,
 }
 
 /// Something that happened in one episode. It belongs to the scenario, or to the judge that the
@@ -58,11 +78,18 @@ pub enum Event {
     Tools(Vec<Tool>),
     /// A model call. Calls count from 0.
     Asked(Request),
-    /// On disk before each try leaves. `tokens` is the most it can cost, where that has a bound.
+    /// On disk before each try leaves.
     Reserved {
         call: u32,
-        tokens: Option<u64>,
+        reservation: Reservation,
     },
+    /// A call that an earlier attempt or run had paid for. Nothing was sent.
+    Recalled {
+        call: u32,
+        answer: Answer,
+    },
+    /// A call that was not let through.
+    Refused,
     Answered {
         call: u32,
         answer: Answer,
@@ -106,16 +133,56 @@ pub struct Request {
     pub tools: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_output_tokens: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub options: CallOptions,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CallOptions {
+    /// The one message is a prompt to complete, with no chat template.
+    #[serde(skip_serializing_if = "is_default")]
+    pub raw: bool,
+    /// The JSON Schema that the reply must follow.
+    #[serde(skip_serializing_if = "is_default")]
+    pub schema: Option<Value>,
+    /// Asks for each token's log probability, and for this many alternatives.
+    #[serde(skip_serializing_if = "is_default")]
+    pub logprobs: Option<u8>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Reservation {
+    /// The most that the try can cost, where that has a bound.
+    pub most: Amount,
+    /// The part of that which was added because the server had counted more than was reserved.
+    #[serde(default = "Amount::zero", skip_serializing_if = "Amount::is_zero")]
+    pub grown: Amount,
+    /// The size of the request's body.
+    pub bytes: u64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Answer {
-    /// The reply. `None` when it came after the episode's time was up.
+    /// The reply's record. `None` when it came after the episode's time was up.
     pub record: Option<u32>,
+    /// Such a reply, which the plugin never saw.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undelivered: Option<Box<Record>>,
     pub finish: Finish,
     /// `None` when the server reported none.
     pub usage: Option<Usage>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub usd: Option<Usd>,
+    /// The model's name as the server gave it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub served_by: Option<String>,
     pub ms: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub first_token_ms: Option<u64>,
+    /// It comes from another run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reused: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -128,13 +195,16 @@ pub enum Finish {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
+    /// Cached tokens included.
     pub input: u64,
     /// Reasoning included.
     pub output: u64,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub cached: u64,
+    pub cached: Option<u64>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub reasoning: u64,
+    pub cache_written: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reasoning: Option<u64>,
 }
 
 impl Usage {
@@ -181,6 +251,12 @@ pub enum FaultKind {
     /// The key was refused.
     Denied,
     Server,
+    /// The server does not have this model.
+    UnknownModel,
+    /// The conversation does not fit the model's context.
+    Overflow,
+    /// A content filter refused the request.
+    Filtered,
     /// The server will not take this request.
     Rejected,
     /// The reply is no chat completion.
@@ -233,7 +309,7 @@ pub enum Cause {
     Plugin,
     /// It asked for something that it was not granted.
     Denied,
-    /// The episode's limits leave no room for its first call.
+    /// The episode's limits leave no room for its first call, or a request is too large to send.
     NoRoom,
     Cpu,
     Memory,

@@ -1,6 +1,6 @@
 //! The files of a run.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,10 @@ pub const PLAN: &str = "plan.json";
 pub const JOURNAL: &str = "journal.jsonl";
 pub const SCORES: &str = "scores.jsonl";
 pub const REPORT: &str = "report.json";
+const MAX_EPISODES: u64 = 100_000_000;
 const BLOBS: &str = "blobs";
+/// What a file is called while it is being written.
+pub(crate) const PART: &str = "part";
 
 #[derive(Debug, Clone)]
 pub struct RunFolder(PathBuf);
@@ -32,10 +35,20 @@ impl RunFolder {
         }
         let journal = path.join(JOURNAL);
         match File::options().append(true).create_new(true).open(&journal) {
-            Ok(file) => Ok((Self::at(path), Journal::new(journal, file))),
+            Ok(file) => {
+                Self::at(path).lock(&file).map(|()| (Self::at(path), Journal::new(journal, file)))
+            }
             Err(e) if e.kind() == io::ErrorKind::AlreadyExists => Err(Error::Occupied(path.into())),
             Err(error) => Err(Error::at(&journal)(error)),
         }
+    }
+
+    /// Holds until the file is closed, however the process ends.
+    pub(crate) fn lock(&self, journal: &File) -> Result<()> {
+        journal.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => Error::Busy(self.0.clone()),
+            TryLockError::Error(error) => Error::at(&self.file(JOURNAL))(error),
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -78,25 +91,31 @@ impl RunFolder {
     }
 
     pub fn plan(&self) -> Result<Plan> {
-        self.read_json(PLAN)
+        // Readers make room for every planned episode, and a plan is not trusted.
+        let plan: Plan = self.read_json(PLAN)?;
+        let is_sane = plan.selection.planned <= MAX_EPISODES;
+        is_sane.then_some(plan).ok_or_else(|| {
+            Error::malformed(&self.file(PLAN), "it plans more episodes than a run can have")
+        })
     }
 
     pub fn entries(&self) -> Result<Entries> {
         Ok(Entries::new(self.file(JOURNAL), self.open(JOURNAL)?))
     }
 
-    /// Makes a new file, which is on disk once this returns.
+    /// Makes a new file, which appears whole and is on disk once this returns.
     pub fn write_with<T>(
         &self,
         name: &str,
         write: impl FnOnce(&mut dyn Write) -> io::Result<T>,
     ) -> Result<T> {
         let path = self.file(name);
-        let written = File::create_new(&path).and_then(|file| {
+        let part = self.file(PART);
+        let written = File::create_new(&part).and_then(|file| {
             let mut writer = io::BufWriter::with_capacity(1 << 16, file);
             let result = write(&mut writer)?;
             writer.into_inner()?.sync_data()?;
-            Ok(result)
+            fs::rename(&part, &path).map(|()| result)
         });
         written.map_err(Error::at(&path))
     }

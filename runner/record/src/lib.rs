@@ -11,22 +11,30 @@ mod folder;
 mod item;
 mod journal;
 mod limits;
+mod model;
+mod money;
 mod plan;
+mod reopen;
 pub mod seal;
 mod transcript;
 
 pub use episode::{Attempt, Call, Ending, Episode, Outcome, Stage};
 pub use error::{Error, Result};
 pub use event::{
-    Answer, Breakage, Cause, Check, Decision, Event, Fault, FaultKind, Finish, Request, RunEvent,
-    Stop, StopReason, Usage, Verdict,
+    Answer, Breakage, CallOptions, Cause, Check, Decision, EarlierSeal, Event, Fault, FaultKind,
+    Finish, Request, Reservation, RunEvent, Stop, StopReason, Usage, Verdict,
 };
 pub use folder::{JOURNAL, PLAN, REPORT, RunFolder, SCORES};
 pub use item::{Item, as_text, hash_content};
 pub use journal::{Entries, Entry, Journal, Recorder};
 pub use limits::{EpisodeLimits, Limit, Limits, PluginLimits, Remaining, RunLimits};
-pub use plan::{Cast, Endpoint, Model, Pin, Plan, PluginUse, Sampling, Selection, Skipped};
-pub use transcript::{Echo, Message, Record, RecordList, Tool, ToolCall, speaker};
+pub use model::{Delivery, Endpoint, LiveModel, Model, Sampling};
+pub use money::{Amount, Price, Rates, Usd};
+pub use plan::{
+    Cast, GitState, Pin, Plan, PluginUse, RunReference, Selection, Skipped, SubjectFlags,
+};
+pub use reopen::Reopened;
+pub use transcript::{Echo, Message, Record, RecordList, TokenLogprob, Tool, ToolCall, speaker};
 
 /// The version of the run folder's files.
 pub const FORMAT: u32 = 1;

@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use crate::Usd;
+
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Limits {
     /// What one play may use.
@@ -15,13 +17,26 @@ pub struct EpisodeLimits {
     pub turns: u32,
     pub calls: u32,
     pub tokens: Option<u64>,
+    pub usd: Option<Usd>,
     pub time_ms: u64,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct RunLimits {
     pub tokens: Option<u64>,
+    pub usd: Option<Usd>,
     pub time_ms: Option<u64>,
+}
+
+impl RunLimits {
+    /// These, and where there is none, the other's.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            tokens: self.tokens.or(other.tokens),
+            usd: self.usd.or(other.usd),
+            time_ms: self.time_ms.or(other.time_ms),
+        }
+    }
 }
 
 /// What one plugin instance may use.
@@ -39,6 +54,7 @@ pub enum Limit {
     Turns,
     Calls,
     Tokens,
+    Usd,
     Time,
 }
 
@@ -48,6 +64,7 @@ impl Limit {
             Self::Turns => "turns",
             Self::Calls => "calls",
             Self::Tokens => "tokens",
+            Self::Usd => "money",
             Self::Time => "time",
         }
     }

@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Limits;
+use crate::{Limits, Model};
 
 /// The resolved suite and every pin. It holds no key, and no item: those are in the journal.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -15,10 +16,17 @@ pub struct Plan {
     pub name: String,
     pub label: Option<String>,
     pub seed: u64,
+    /// Its path is absolute.
     pub suite: Pin,
+    pub git: Option<GitState>,
     /// `None` when the items are hand-written cases.
     pub dataset: Option<Pin>,
+    /// A hash of the selected items' images, which are in `blobs/`.
+    pub images: Option<String>,
     pub selection: Selection,
+    pub flags: SubjectFlags,
+    pub baseline: Option<RunReference>,
+    pub reuse: Option<RunReference>,
     pub plugins: Vec<PluginUse>,
     pub casts: Vec<Cast>,
     pub models: BTreeMap<String, Model>,
@@ -33,7 +41,7 @@ impl Plan {
 }
 
 /// An input file as it was read.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pin {
     pub path: String,
     pub blake3: String,
@@ -89,37 +97,30 @@ impl Cast {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Model {
-    pub endpoint: Endpoint,
-    pub max_output_tokens: Option<u32>,
-    pub sampling: Sampling,
-    pub timeout_ms: u64,
-    pub retries: u32,
-    pub retry_for_ms: u64,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Endpoint {
-    Stub(Pin),
-    Live {
-        model: String,
-        /// Without credentials or query.
-        base_url: String,
-        api_key_env: Option<String>,
-    },
-}
-
-/// Sent only where the suite gives them.
+/// What the command line said in place of the suite, about the subject.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Sampling {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub temperature: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub top_p: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub seed: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stop: Option<Vec<String>>,
+pub struct SubjectFlags {
+    pub model: Option<String>,
+    pub provider: Option<String>,
+    pub api: Option<String>,
+    /// Empty in a plan if it held a secret.
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    pub stub: Option<PathBuf>,
+    pub max_output_tokens: Option<u32>,
+}
+
+/// The state of the Git repository that the suite is in.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct GitState {
+    pub commit: String,
+    pub dirty: bool,
+}
+
+/// Another run that this one draws on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RunReference {
+    pub path: PathBuf,
+    /// For a run that has none, `unsealed:` and the hash of its journal.
+    pub seal: String,
 }

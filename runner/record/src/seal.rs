@@ -6,7 +6,7 @@ use std::fs::File;
 use blake3::{Hash, Hasher};
 use walkdir::WalkDir;
 
-use crate::{Error, Result, RunFolder};
+use crate::{Error, JOURNAL, Result, RunFolder, RunReference};
 
 pub const SEAL: &str = "SEAL";
 
@@ -32,6 +32,29 @@ pub struct Inspection {
     /// What the folder holds now.
     pub files: Listing,
     pub damage: Vec<Damage>,
+}
+
+impl Inspection {
+    /// The seal, if the folder is as it lists.
+    pub fn intact(&self, folder: &RunFolder) -> Result<Hash> {
+        self.seal.filter(|_| self.damage.is_empty()).ok_or_else(|| {
+            let damage = Vec::from_iter(self.damage.iter().map(ToString::to_string));
+            Error::malformed(folder.path(), damage.join("; "))
+        })
+    }
+}
+
+/// Pins a run that is undamaged, or that was killed before it was sealed.
+pub fn refer_to(folder: &RunFolder) -> Result<RunReference> {
+    let inspection = inspect(folder)?;
+    let seal = match (inspection.seal, inspection.files.get(JOURNAL)) {
+        (None, Some(Some(journal))) => format!("unsealed:{journal}"),
+        _ => inspection.intact(folder)?.to_string(),
+    };
+    Ok(RunReference {
+        path: std::path::absolute(folder.path()).map_err(Error::at(folder.path()))?,
+        seal,
+    })
 }
 
 /// Seals a finished run and returns the seal.
@@ -79,8 +102,8 @@ fn render(files: &Listing) -> String {
     files.iter().filter_map(|(name, hash)| Some(format!("{}  {name}\n", hash.as_ref()?))).collect()
 }
 
-/// Accepts only what [`render`] writes, so that no byte of `SEAL` can change unnoticed.
-fn parse(bytes: &[u8]) -> Option<Listing> {
+/// Accepts only what sealbench writes, so that no byte of `SEAL` can change unnoticed.
+pub fn parse(bytes: &[u8]) -> Option<Listing> {
     let text = str::from_utf8(bytes).ok()?;
     let entry = |line: &str| {
         let (hash, name) = line.split_once("  ")?;

@@ -25,6 +25,8 @@ pub struct Record {
     pub perceived_by: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub echo: Option<Box<Echo>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub logprobs: Vec<TokenLogprob>,
 }
 
 /// The part of a record that a plugin sees and may send again.
@@ -36,6 +38,18 @@ pub struct Message {
     pub tool_calls: Vec<ToolCall>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tool_call_id: Option<String>,
+    /// Each is `MEDIA TYPE:HASH`, for a file in `blobs/`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub images: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TokenLogprob {
+    pub token: String,
+    pub logprob: f64,
+    /// The likeliest tokens in its place.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub top: Vec<(String, f64)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sealbench_record::{Outcome, Result};
+use sealbench_record::{Outcome, Result, RunFolder};
 use sealbench_stats::{ALPHA, mcnemar, paired_difference};
 
 use crate::{
@@ -37,7 +37,8 @@ struct Differences {
 }
 
 impl Baseline {
-    pub fn read(run: &SealedRun) -> Result<Self> {
+    pub fn open(folder: RunFolder) -> Result<Self> {
+        let run = SealedRun::open(folder)?;
         let keyed = |(place, score): (usize, Result<Score>)| {
             let mut score = Score { reason: None, digest: String::new(), ..score? };
             Ok(((std::mem::take(&mut score.id), score.replicate), (place, score)))
@@ -130,7 +131,8 @@ impl Differences {
         }
         let slow_from =
             before.ms.saturating_mul(SLOWER_FACTOR).max(before.ms.saturating_add(SLOWER_FLOOR_MS));
-        if is_same_item && now.ms > slow_from {
+        // A reused call took its time on another day.
+        if is_same_item && now.reused == 0 && now.ms > slow_from {
             self.slower.push(Slowdown {
                 id: now.id.clone(),
                 baseline_ms: before.ms,

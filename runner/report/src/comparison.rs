@@ -49,6 +49,7 @@ pub struct Side {
     /// `None` for a run that holds this comparison, and so was not sealed yet.
     pub seal: Option<String>,
     pub counts: Counts,
+    pub reused_calls: u64,
     pub score: Interval,
 }
 
@@ -56,7 +57,14 @@ impl Side {
     pub(crate) fn new(report: &Report, seal: Option<blake3::Hash>) -> Self {
         let (name, label, seal) =
             (report.name.clone(), report.label.clone(), seal.map(|seal| seal.to_string()));
-        Self { name, label, seal, counts: report.counts, score: report.score }
+        Self {
+            name,
+            label,
+            seal,
+            counts: report.counts,
+            reused_calls: report.reused_calls,
+            score: report.score,
+        }
     }
 }
 

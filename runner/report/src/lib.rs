@@ -12,13 +12,15 @@ mod report;
 mod score;
 mod sealed;
 mod tally;
+mod usage;
 mod verify;
 
 pub use compare::Baseline;
 pub use comparison::{Change, Comparison, Listed, Side, Slowdown, Verdict};
 pub use finish::finish;
-pub use report::{Counts, Exit, Interval, Report, Status, Trouble, UsageTotals};
+pub use report::{Counts, Exit, Interval, Report, Status, Trouble};
 pub use score::Score;
 pub use sealed::SealedRun;
 pub use tally::Tally;
+pub use usage::{RoleUsage, UsageTotals};
 pub use verify::{Verification, verify};

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use sealbench_record::{Attempt, Limit, Outcome, Stop, StopReason};
+use sealbench_record::{Limit, Outcome, Stop, StopReason};
 use sealbench_stats::wilson;
 use serde::{Deserialize, Serialize};
 
-use crate::{Comparison, Verdict};
+use crate::{Comparison, RoleUsage, UsageTotals, Verdict};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
@@ -23,8 +23,18 @@ pub struct Report {
     /// The mean of each metric.
     pub metrics: BTreeMap<String, f64>,
     pub usage: UsageTotals,
+    /// The same for each role.
+    pub models: BTreeMap<String, RoleUsage>,
+    /// Calls that a limit or a grant did not let through.
+    pub refused_calls: u64,
+    /// Calls that another run answered. They are not in `usage`.
+    pub reused_calls: u64,
+    /// How often the run was resumed.
+    pub resumes: u64,
     /// Replies that an output cap cut short.
     pub cut_off: u64,
+    /// Replies that a content filter or a refusal ended.
+    pub filtered: u64,
     /// How many plays each episode limit ended.
     pub stopped_by: BTreeMap<Limit, u64>,
     /// Why the run ended early.
@@ -73,24 +83,6 @@ pub struct Interval {
     pub mean: Option<f64>,
     pub low: Option<f64>,
     pub high: Option<f64>,
-}
-
-/// A count that some server did not report is null, never too low.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct UsageTotals {
-    /// Answered calls, of every role.
-    pub calls: u64,
-    pub input_tokens: Option<u64>,
-    pub output_tokens: Option<u64>,
-    pub cost_usd: Option<f64>,
-    /// Parts of the input and of the output.
-    pub cached_tokens: Option<u64>,
-    pub reasoning_tokens: Option<u64>,
-    pub calls_without_usage: u64,
-    /// Tries that got no answer.
-    pub lost_tries: u64,
-    /// What counts against the run's limit: reported tokens, or else whole reservations.
-    pub charged_tokens: Option<u64>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -176,41 +168,5 @@ impl Counts {
     pub(crate) fn score_range(&self) -> Option<(f64, f64)> {
         let share = |passed: u64| passed as f64 / (self.scored() + self.unscored()) as f64;
         (self.unscored() > 0).then(|| (share(self.passed), share(self.passed + self.unscored())))
-    }
-}
-
-impl UsageTotals {
-    pub(crate) const NONE: Self = Self {
-        calls: 0,
-        input_tokens: Some(0),
-        output_tokens: Some(0),
-        cost_usd: None,
-        cached_tokens: Some(0),
-        reasoning_tokens: Some(0),
-        calls_without_usage: 0,
-        lost_tries: 0,
-        charged_tokens: Some(0),
-    };
-
-    pub(crate) fn add(&mut self, attempt: &Attempt) {
-        let add = |total: &mut Option<u64>, part: Option<u64>| {
-            *total = total.zip(part).map(|(total, part)| total.saturating_add(part));
-        };
-        add(&mut self.charged_tokens, attempt.charge());
-        let Some(Ok(answer)) = &attempt.result else {
-            self.lost_tries += 1;
-            return;
-        };
-        self.calls += 1;
-        self.calls_without_usage += u64::from(answer.usage.is_none());
-        add(&mut self.input_tokens, answer.usage.map(|usage| usage.input));
-        add(&mut self.output_tokens, answer.usage.map(|usage| usage.output));
-        add(&mut self.cached_tokens, answer.usage.map(|usage| usage.cached));
-        add(&mut self.reasoning_tokens, answer.usage.map(|usage| usage.reasoning));
-    }
-
-    /// Input and output together.
-    pub fn tokens(&self) -> Option<u64> {
-        Some(self.input_tokens?.saturating_add(self.output_tokens?))
     }
 }

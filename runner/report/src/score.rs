@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sealbench_record::{Check, Decision, Episode, Finish, Limit, Outcome, Stage};
+use sealbench_record::{Answer, Call, Check, Decision, Episode, Finish, Limit, Outcome, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::digest;
@@ -28,6 +28,12 @@ pub struct Score {
     pub stopped_by: Option<Limit>,
     /// Replies that an output cap cut short.
     pub cut_off: u64,
+    /// Replies that a content filter or a refusal ended.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub filtered: u64,
+    /// Calls that another run answered.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub reused: u64,
     /// The play's answered calls and its own work.
     pub ms: u64,
     /// A hash of the item's fields and target.
@@ -52,8 +58,10 @@ impl Score {
                 verdict.metrics.iter().map(|(name, value)| (format!("{owner}/{name}"), *value)),
             );
         }
-        let answers =
-            episode.stages().flat_map(|stage| &stage.calls).filter_map(|call| call.answer());
+        let count = |is_counted: fn(&Answer) -> bool| {
+            let answers = episode.stages().flat_map(|stage| &stage.calls).filter_map(Call::answer);
+            answers.filter(|answer| is_counted(answer)).count() as u64
+        };
         let item = episode.item.fingerprint().to_hex()[..FINGERPRINT_DIGITS].to_owned();
         let outcome = episode.outcome();
         Self {
@@ -64,12 +72,18 @@ impl Score {
             checks,
             metrics,
             stopped_by: episode.play.reached,
-            cut_off: answers.filter(|answer| answer.finish == Finish::Length).count() as u64,
+            cut_off: count(|answer| answer.finish == Finish::Length),
+            filtered: count(|answer| answer.finish == Finish::Filtered),
+            reused: count(|answer| answer.reused),
             ms: episode.play.ms,
             digest: digest::of_episode(episode, &item).to_string(),
             item,
         }
     }
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 fn owner(stage: &Stage) -> &str {

@@ -15,14 +15,8 @@ pub struct SealedRun {
 
 impl SealedRun {
     pub fn open(folder: RunFolder) -> Result<Self> {
-        let inspection = seal::inspect(&folder)?;
-        match inspection.seal.filter(|_| inspection.damage.is_empty()) {
-            Some(seal) => Ok(Self { report: folder.read_json(REPORT)?, folder, seal }),
-            None => {
-                let damage = Vec::from_iter(inspection.damage.iter().map(ToString::to_string));
-                Err(Error::malformed(folder.path(), damage.join("; ")))
-            }
-        }
+        let seal = seal::inspect(&folder)?.intact(&folder)?;
+        Ok(Self { report: folder.read_json(REPORT)?, folder, seal })
     }
 }
 

@@ -4,10 +4,13 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::num::NonZeroU64;
 
-use sealbench_record::{Episode, FORMAT, Limit, Plan, RunEvent, Stop};
+use sealbench_record::{
+    Entry, Episode, Error, FORMAT, JOURNAL, Limit, Plan, Result, RunEvent, RunFolder, Stop,
+};
 use tempfile::SpooledTempFile;
 
-use crate::{Comparison, Counts, Report, Score, Trouble, UsageTotals};
+use crate::usage::{Meter, RoleMeter};
+use crate::{Comparison, Counts, Report, Score, Status, Trouble, UsageTotals};
 
 const KEPT_IN_MEMORY: usize = 64 << 10;
 const TROUBLES_SHOWN: usize = 5;
@@ -15,7 +18,12 @@ const TROUBLES_SHOWN: usize = 5;
 pub struct Tally {
     /// Of the entries so far, for showing progress.
     pub counts: Counts,
-    pub usage: UsageTotals,
+    meter: Meter,
+    roles: BTreeMap<String, RoleMeter>,
+    refused_calls: u64,
+    resumes: u64,
+    /// For each episode, whether its outcome stands for good.
+    is_final: Vec<bool>,
     /// Score lines as they came, and for each episode one past where its latest begins.
     lines: BufWriter<SpooledTempFile>,
     offsets: Vec<Option<NonZeroU64>>,
@@ -30,7 +38,11 @@ impl Tally {
         let (planned, skipped) = (plan.selection.planned, plan.selection.skipped.len() as u64);
         Self {
             counts: Counts { planned, skipped, ..Counts::default() },
-            usage: UsageTotals::NONE,
+            meter: Meter::default(),
+            roles: plan.models.keys().map(|role| (role.clone(), RoleMeter::default())).collect(),
+            refused_calls: 0,
+            resumes: 0,
+            is_final: vec![false; planned as usize],
             lines: BufWriter::new(SpooledTempFile::new(KEPT_IN_MEMORY)),
             offsets: vec![None; planned as usize],
             written: 0,
@@ -43,8 +55,14 @@ impl Tally {
     pub fn add_event(&mut self, event: &RunEvent) -> io::Result<()> {
         match event {
             RunEvent::Opened { .. } => {}
+            RunEvent::Resumed { .. } => {
+                (self.stop, self.baseline, self.resumes) = (None, None, self.resumes + 1);
+                (self.counts.not_run, self.counts.errored) = (0, 0);
+            }
             RunEvent::Stopped(stop) => self.stop = Some(stop.clone()),
-            RunEvent::Closed { elapsed_ms, .. } => self.elapsed_ms = *elapsed_ms,
+            RunEvent::Closed { elapsed_ms, .. } => {
+                self.elapsed_ms = self.elapsed_ms.saturating_add(*elapsed_ms)
+            }
             RunEvent::Compared(found) => self.baseline = serde_json::from_value(found.clone())?,
         }
         Ok(())
@@ -56,14 +74,52 @@ impl Tally {
         *self.offsets.get_mut(episode.index as usize).ok_or_else(unplanned)? =
             NonZeroU64::new(self.written + 1);
         let score = Score::of(episode);
+        // Otherwise a result could be overruled by appending to the journal.
+        if std::mem::replace(&mut self.is_final[episode.index as usize], score.outcome.is_final()) {
+            return Err(io::Error::other(format!(
+                "episode {} was played again after its result",
+                episode.index
+            )));
+        }
         let mut line = serde_json::to_vec(&score)?;
         line.push(b'\n');
         self.lines.write_all(&line)?;
         self.written += line.len() as u64;
         self.counts.add(score.outcome);
-        let attempts =
-            episode.stages().flat_map(|stage| &stage.calls).flat_map(|call| &call.attempts);
-        attempts.for_each(|attempt| self.usage.add(attempt));
+        for stage in episode.stages() {
+            self.refused_calls += stage.refused;
+            for call in &stage.calls {
+                let unknown = || {
+                    io::Error::other(format!(
+                        "episode {} calls a model that is not in the plan",
+                        episode.index
+                    ))
+                };
+                self.roles.get_mut(&call.request.model).ok_or_else(unknown)?.add(stage, call);
+                call.attempts.iter().for_each(|attempt| self.meter.add(attempt));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn usage(&self) -> UsageTotals {
+        self.meter.totals()
+    }
+
+    /// Takes in a folder's journal, and shows `visit` each entry that it has accepted.
+    pub fn read(
+        &mut self,
+        folder: &RunFolder,
+        mut visit: impl FnMut(&Entry) -> Result<()>,
+    ) -> Result<()> {
+        for entry in folder.entries()? {
+            let entry = entry?;
+            let added = match &entry {
+                Entry::Run(event) => self.add_event(event),
+                Entry::Episode(episode) => self.add_episode(episode),
+            };
+            added.map_err(|error| blame(folder, error)).and_then(|()| visit(&entry))?;
+        }
         Ok(())
     }
 
@@ -99,16 +155,29 @@ impl Tally {
             score: counts.score(),
             score_range: counts.score_range(),
             metrics: summary.metrics.into_iter().map(|(name, (mean, _))| (name, mean)).collect(),
-            usage: self.usage,
+            usage: self.usage(),
+            models: self.roles.iter().map(|(role, meter)| (role.clone(), meter.usage())).collect(),
+            refused_calls: self.refused_calls,
+            reused_calls: summary.reused,
+            resumes: self.resumes,
+            filtered: summary.filtered,
             cut_off: summary.cut_off,
             stopped_by: summary.stopped_by,
-            stop: self.stop.clone(),
+            stop: self.stop.clone().filter(|_| counts.status() == Status::Incomplete),
             first_troubles: summary.troubles,
             elapsed_ms: self.elapsed_ms,
             digest: summary.digest.finalize().to_string(),
             baseline: None,
         };
         Ok(report.against(self.baseline.take()))
+    }
+}
+
+/// A tally fails either in its temporary file, or on a journal that does not add up.
+pub(crate) fn blame(folder: &RunFolder, error: io::Error) -> Error {
+    match error.raw_os_error() {
+        Some(_) => Error::temporary(error),
+        None => Error::malformed(&folder.file(JOURNAL), error),
     }
 }
 
@@ -126,6 +195,8 @@ struct Summary {
     /// Each mean so far, and of how many.
     metrics: BTreeMap<String, (f64, f64)>,
     cut_off: u64,
+    filtered: u64,
+    reused: u64,
     stopped_by: BTreeMap<Limit, u64>,
     troubles: Vec<Trouble>,
     digest: blake3::Hasher,
@@ -135,6 +206,8 @@ impl Summary {
     fn add(&mut self, score: Score) {
         self.counts.add(score.outcome);
         self.cut_off += score.cut_off;
+        self.filtered += score.filtered;
+        self.reused += score.reused;
         self.digest.update(score.digest.as_bytes());
         if let Some(limit) = score.stopped_by {
             *self.stopped_by.entry(limit).or_default() += 1;

@@ -1,10 +1,14 @@
 //! Checks a run against its seal, and its results against its journal. Nothing is written to it.
 
+use std::io::Read;
+
 use blake3::{Hash, Hasher};
 use sealbench_record::seal::{self, Listing};
-use sealbench_record::{Entry, Error, JOURNAL, PLAN, REPORT, Result, RunEvent, RunFolder, SCORES};
+use sealbench_record::{
+    EarlierSeal, Entry, Error, JOURNAL, PLAN, REPORT, Result, RunEvent, RunFolder, SCORES,
+};
 
-use crate::{Report, Tally};
+use crate::{Report, Tally, tally};
 
 pub struct Verification {
     pub seal: Option<Hash>,
@@ -19,22 +23,43 @@ pub struct Verification {
 pub fn verify(folder: &RunFolder, pin: Option<Hash>) -> Result<Verification> {
     let seal::Inspection { seal, files, damage } = seal::inspect(folder)?;
     let mut failures = Vec::from_iter(damage.iter().map(ToString::to_string));
-    let mut report = None;
+    let (mut report, mut earlier_seals) = (None, Vec::new());
     if failures.is_empty() {
-        match recompute(folder, &files, &mut failures) {
+        match recompute(folder, &files, &mut earlier_seals, &mut failures) {
             Ok(recomputed) => report = Some(recomputed),
             Err(error @ Error::Malformed { .. }) => failures.push(error.to_string()),
             Err(error) => return Err(error),
         }
     }
     if let Some((seal, pin)) = seal.zip(pin).filter(|(seal, pin)| seal != pin) {
-        failures.push(format!("the seal is {seal}, not the pinned {pin}"));
+        let mut pinned =
+            earlier_seals.iter().filter(|earlier| blake3::hash(earlier.text.as_bytes()) == pin);
+        failures.push(match pinned.any(|earlier| only_grew(folder, &files, earlier).unwrap_or(false)) {
+            true => format!("it was extended since the pinned seal: what that covered is intact, and the seal is now {seal}"),
+            false => format!("the seal is {seal}, not the pinned {pin}"),
+        });
     }
     Ok(Verification { seal, files: files.len(), report, failures })
 }
 
+/// Whether the plan, the blobs and the start of the journal are still as an earlier seal had them.
+fn only_grew(folder: &RunFolder, files: &Listing, earlier: &EarlierSeal) -> Option<bool> {
+    let start = folder.open(JOURNAL).ok()?.take(earlier.journal_bytes);
+    let start = Hasher::new().update_reader(start).ok()?.finalize();
+    Some(seal::parse(earlier.text.as_bytes())?.iter().all(|(name, hash)| match name.as_str() {
+        SCORES | REPORT => true,
+        JOURNAL => *hash == Some(start),
+        _ => files.get(name) == Some(hash),
+    }))
+}
+
 /// Catches an edit that was followed by a fresh `SEAL`, unless the journal was edited to match.
-fn recompute(folder: &RunFolder, files: &Listing, failures: &mut Vec<String>) -> Result<Report> {
+fn recompute(
+    folder: &RunFolder,
+    files: &Listing,
+    earlier_seals: &mut Vec<EarlierSeal>,
+    failures: &mut Vec<String>,
+) -> Result<Report> {
     let hash_of = |name: &str| files.get(name).copied().flatten();
     if let Some(name) =
         [PLAN, JOURNAL, SCORES, REPORT].into_iter().find(|name| hash_of(name).is_none())
@@ -49,28 +74,20 @@ fn recompute(folder: &RunFolder, files: &Listing, failures: &mut Vec<String>) ->
         }
     }
 
-    let journal = folder.file(JOURNAL);
-    // The tally makes room for every planned episode, so the plan's word is not enough.
-    if plan.selection.planned > journal.metadata().map_err(Error::at(&journal))?.len() {
-        return Err(Error::malformed(&journal, "it has fewer episodes than the plan"));
-    }
-    let inconsistent = |error: std::io::Error| match error.raw_os_error() {
-        Some(_) => Error::at("a temporary file".as_ref())(error),
-        None => Error::malformed(&journal, error),
-    };
     let (mut tally, mut planned_with) = (Tally::new(&plan), None);
-    for entry in folder.entries()? {
-        match entry? {
+    tally.read(folder, |entry| {
+        match entry {
             Entry::Run(RunEvent::Opened { plan, .. }) => planned_with = Hash::from_hex(plan).ok(),
-            Entry::Run(event) => tally.add_event(&event).map_err(inconsistent)?,
-            Entry::Episode(episode) => tally.add_episode(&episode).map_err(inconsistent)?,
+            Entry::Run(RunEvent::Resumed { seal, .. }) => earlier_seals.extend(seal.clone()),
+            _ => {}
         }
-    }
+        Ok(())
+    })?;
     if planned_with != hash_of(PLAN) {
         failures.push(format!("{PLAN} is not the plan that the journal began with"));
     }
     let mut scores = Hasher::new();
-    let report = tally.report(&plan, &mut scores).map_err(inconsistent)?;
+    let report = tally.report(&plan, &mut scores).map_err(|error| tally::blame(folder, error))?;
     let report_hash = blake3::hash(RunFolder::json_text(&report).as_bytes());
     for (name, recomputed) in [(SCORES, scores.finalize()), (REPORT, report_hash)] {
         if hash_of(name) != Some(recomputed) {

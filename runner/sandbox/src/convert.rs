@@ -1,7 +1,7 @@
 //! Between the record's types and the WIT's.
 
 use sealbench_record::{
-    Cause, Check, Decision, Episode, Item, Limit, Message, ToolCall, Verdict, speaker,
+    Cause, Check, Decision, Episode, Item, Limit, Message, TokenLogprob, ToolCall, Verdict, speaker,
 };
 use serde_json::{Map, Value};
 
@@ -27,6 +27,7 @@ pub fn episode(episode: &Episode) -> bindings::Episode {
         text: record.message.text.clone(),
         tool_calls: record.message.tool_calls.iter().cloned().map(tool_call).collect(),
         tool_call_id: record.message.tool_call_id.clone(),
+        logprobs: record.logprobs.iter().cloned().map(logprob).collect(),
         perceived_by: record.perceived_by.clone(),
     });
     bindings::Episode {
@@ -50,12 +51,23 @@ pub fn message(message: model::Message) -> Message {
         text: message.text,
         tool_calls: message.tool_calls.into_iter().map(call).collect(),
         tool_call_id: message.tool_call_id,
+        images: message.images,
     }
 }
 
-pub fn reply(Reply { number, message, cut_off }: Reply) -> model::Reply {
+pub fn reply(Reply { number, message, cut_off, logprobs }: Reply) -> model::Reply {
     let tool_calls = message.tool_calls.into_iter().map(tool_call).collect();
-    model::Reply { number, text: message.text, tool_calls, cut_off }
+    model::Reply {
+        number,
+        text: message.text,
+        tool_calls,
+        cut_off,
+        logprobs: logprobs.into_iter().map(logprob).collect(),
+    }
+}
+
+fn logprob(TokenLogprob { token, logprob, top }: TokenLogprob) -> types::TokenLogprob {
+    types::TokenLogprob { token, logprob, top }
 }
 
 fn tool_call(ToolCall { id, name, arguments }: ToolCall) -> types::ToolCall {
@@ -67,6 +79,7 @@ pub fn limit(limit: Limit) -> types::Limit {
         Limit::Turns => types::Limit::Turns,
         Limit::Calls => types::Limit::Calls,
         Limit::Tokens => types::Limit::Tokens,
+        Limit::Usd => types::Limit::Usd,
         Limit::Time => types::Limit::Time,
     }
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use sealbench_record::{Breakage, Cause, Check, Episode, Limit, Message, Remaining, Tool};
+use sealbench_record::{
+    Breakage, CallOptions, Cause, Check, Episode, Limit, Message, Remaining, TokenLogprob, Tool,
+};
 
 pub trait Host: Send {
     /// The episode that is being played or judged.
@@ -29,12 +31,14 @@ pub struct Chat {
     pub messages: Vec<Message>,
     pub tools: Vec<Tool>,
     pub max_output_tokens: Option<u32>,
+    pub options: CallOptions,
 }
 
 pub struct Reply {
     pub number: u32,
     pub message: Message,
     pub cut_off: bool,
+    pub logprobs: Vec<TokenLogprob>,
 }
 
 /// A record of the plugin's own.

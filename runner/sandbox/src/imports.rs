@@ -1,6 +1,6 @@
 //! The host side of the `model` and `transcript` imports.
 
-use sealbench_record::{Cause, Tool};
+use sealbench_record::{CallOptions, Cause, Tool, Usd};
 
 use crate::bindings::{model, transcript, types};
 use crate::instance::{HostCall, State};
@@ -13,21 +13,20 @@ impl model::Host for State {
         &mut self,
         request: model::Request,
     ) -> wasmtime::Result<Result<model::Reply, types::Limit>> {
-        let tool = |tool: model::Tool| match serde_json::from_str(&tool.parameters) {
-            Ok(parameters) => {
-                Ok(Tool { name: tool.name, description: tool.description, parameters })
-            }
-            Err(error) => {
-                let message =
-                    format!("the parameters of tool `{}` are not JSON: {error}", tool.name);
-                Err(Halt::broke(Cause::Plugin, message))
-            }
+        let parse = |json: &str| {
+            let message = |error| format!("it sent a schema that is not JSON: {error}");
+            serde_json::from_str(json).map_err(|error| Halt::broke(Cause::Plugin, message(error)))
         };
+        let tool = |model::Tool { name, description, parameters }| {
+            parse(&parameters).map(|parameters| Tool { name, description, parameters })
+        };
+        let schema = request.schema.as_deref().map(parse).transpose()?;
         let chat = Chat {
             model: request.model,
             messages: request.messages.into_iter().map(convert::message).collect(),
             tools: request.tools.into_iter().map(tool).collect::<Result<_, _>>()?,
             max_output_tokens: request.max_output_tokens,
+            options: CallOptions { raw: request.raw, schema, logprobs: request.logprobs },
         };
         // A conversation is sent whole each time, so it is bounded call by call, not in sum.
         let answer = self.port.ask(0, |answer| HostCall::Chat(chat, answer)).await?;
@@ -60,6 +59,7 @@ impl transcript::Host for State {
             turns: left.turns,
             calls: left.calls,
             tokens: left.tokens,
+            usd: left.usd.map(Usd::dollars),
             milliseconds: left.time_ms,
         })
     }

@@ -23,7 +23,8 @@ pub struct Document {
 
 impl Document {
     pub fn read(path: &Path, problems: &mut Problems) -> Option<(Self, Value, Pin)> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+        let name = absolute.to_string_lossy();
         let mut bytes = Vec::new();
         let limit = MAX_SUITE_MB << 20;
         let mut refuse = |line: Option<u64>, message: &str, hint: &str| {

@@ -46,11 +46,15 @@ pub struct Dataset {
     pub tags: Option<String>,
     /// More fields that only judges see, such as ["solution"].
     pub hidden: Vec<String>,
+    /// Fields that hold an image's path or data URL, or a list of them, such as ["picture"].
+    pub images: Vec<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Case {
+    /// Fields of this case that hold an image's path or data URL, such as ["picture"].
+    pub images: Vec<String>,
     /// Names for --only, such as ["refunds"].
     pub tags: Vec<String>,
     /// Fields of this case that only judges see, such as ["solution"].
@@ -79,9 +83,15 @@ pub struct Use {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Model {
-    /// "openai/MODEL", or any name that the server at `base_url` knows.
+    /// "PROVIDER/MODEL", or any name that the server at `base_url` knows.
     pub model: Option<String>,
-    /// An OpenAI-compatible server, such as "http://127.0.0.1:8080/v1".
+    /// Whose ways the server at `base_url` has, such as "anthropic".
+    pub provider: Option<String>,
+    /// "chat", "responses" or "messages". Default: the provider's own.
+    pub api: Option<String>,
+    /// Anything that tells this build of the model from another, such as "2027-01".
+    pub version: Option<String>,
+    /// A server, such as "http://127.0.0.1:8080/v1".
     pub base_url: Option<String>,
     /// The name of the environment variable that holds the key.
     pub api_key_env: Option<String>,
@@ -102,11 +112,66 @@ pub struct Model {
     pub stop: Option<Vec<String>>,
     /// The deadline of one request. Default: "10m".
     pub timeout: Option<String>,
-    /// How often a failed request is sent again. Default: 3.
+    /// How often a failed request is sent again. Default: 7.
     #[schemars(range(max = 100))]
     pub retries: Option<u32>,
-    /// How long one call may wait between its tries, in all. Default: "10m".
+    /// How long one call may wait between its tries, in all. Default: "5m".
     pub retry_for: Option<String>,
+    /// A word that the provider knows, such as "low" or "high".
+    pub reasoning_effort: Option<String>,
+    /// The thinking budget of the messages API: 1024 or more, and below `max_output_tokens`.
+    #[schemars(range(min = 1024, max = u32::MAX))]
+    pub reasoning_tokens: Option<u32>,
+    /// true to have replies streamed, which records the time to their first token.
+    pub stream: bool,
+    /// More headers, such as { X-Title = "nightly" }.
+    pub headers: BTreeMap<String, String>,
+    /// More headers, each with the name of the variable that holds its value.
+    pub header_env: BTreeMap<String, String>,
+    /// More fields of the request, such as { top_k = 40 }.
+    pub extra_body: Map<String, Value>,
+    /// Dollars per million tokens, such as { input = 0.15, output = 0.60 }.
+    pub price: Option<Price>,
+    /// The most requests to send in a minute.
+    #[schemars(range(min = 1))]
+    pub requests_per_minute: Option<u64>,
+    /// The most tokens to use in a minute.
+    #[schemars(range(min = 1))]
+    pub tokens_per_minute: Option<u64>,
+    /// The largest request to send. Default: 33554432.
+    #[schemars(range(min = 1))]
+    pub max_request_bytes: Option<u64>,
+    /// The most tokens that one image counts as.
+    pub image_tokens: Option<u64>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Price {
+    /// Dollars per million input tokens, 0 or more.
+    pub input: Option<f64>,
+    /// Dollars per million output tokens, 0 or more.
+    pub output: Option<f64>,
+    /// For input that the provider has cached. Default: `input`.
+    pub cached_input: Option<f64>,
+    /// For input that the provider puts in its cache. Default: `input`.
+    pub cache_write: Option<f64>,
+    /// For output that is reasoning. Default: `output`.
+    pub reasoning: Option<f64>,
+    /// The rates of longer requests, such as { above = 200000, input = 6, output = 22.5 }.
+    pub long_context: Option<LongContext>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LongContext {
+    /// These rates hold for requests of more input tokens than this.
+    pub above: Option<u64>,
+    pub input: Option<f64>,
+    pub output: Option<f64>,
+    pub cached_input: Option<f64>,
+    pub cache_write: Option<f64>,
+    pub reasoning: Option<f64>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -130,6 +195,8 @@ pub struct EpisodeLimits {
     /// Input and output tokens together, such as 30000.
     #[schemars(range(min = 1))]
     pub tokens: Option<u64>,
+    /// Dollars, such as 0.05.
+    pub usd: Option<f64>,
     /// A time with its unit. Default: "40m".
     pub time: Option<String>,
 }
@@ -140,6 +207,8 @@ pub struct RunLimits {
     /// Input and output tokens of every role together, such as 1000000.
     #[schemars(range(min = 1))]
     pub tokens: Option<u64>,
+    /// Dollars for every role together, such as 2.00.
+    pub usd: Option<f64>,
     /// A time with its unit, such as "2h".
     pub time: Option<String>,
 }

@@ -7,9 +7,11 @@
 mod dataset;
 mod document;
 mod file;
+mod images;
 mod items;
 mod limits;
 mod models;
+mod price;
 mod problem;
 mod row;
 mod schema;
@@ -18,12 +20,15 @@ mod suite;
 mod template;
 mod text;
 mod uses;
+mod variables;
 
 pub use dataset::read_json_rows;
+pub use images::Images;
 pub use items::Items;
-pub use limits::parse_time;
+pub use limits::{parse_dollars, parse_time};
 pub use models::{ModelSource, ModelSpec};
 pub use problem::{Place, Problem, Problems, suggest};
 pub use suite::{Overrides, Suite};
 pub use template::Settings;
 pub use uses::UseSpec;
+pub use variables::Variables;

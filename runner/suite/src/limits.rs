@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use sealbench_record::{EpisodeLimits, Limits, PluginLimits, RunLimits, millis};
+use sealbench_record::{EpisodeLimits, Limits, PluginLimits, RunLimits, Usd, millis};
 
 use crate::document::Document;
 use crate::{Overrides, Problems, file};
 
-const MINUTE_MS: u64 = 60_000;
+pub const MINUTE_MS: u64 = 60_000;
 const DEFAULT_TURNS: u32 = 50;
 const CALLS_PER_TURN: u32 = 10;
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -18,31 +18,56 @@ pub fn resolve(
     document: &Document,
     problems: &mut Problems,
 ) -> Limits {
+    let [episode_usd, judge_usd, run_usd] =
+        [(limits.episode.usd, "episode"), (limits.judge.usd, "judge"), (limits.run.usd, "run")]
+            .map(|(dollars, scope)| {
+                let report = |why| {
+                    problems.add(
+                        document.place(&format!("/limits/{scope}/usd")),
+                        format!("`usd`: {why}"),
+                        "give dollars, such as 2.00",
+                    )
+                };
+                cap(dollars?).map_err(report).ok()
+            });
     let mut time = |text: &Option<String>, key: &str| {
         milliseconds(text.as_deref(), &format!("/limits/{key}"), document, problems)
     };
-    let mut allowance = |limits: &file::EpisodeLimits, key| {
+    let mut allowance = |limits: &file::EpisodeLimits, usd, key| {
         let turns = limits.turns.unwrap_or(DEFAULT_TURNS);
         EpisodeLimits {
             turns,
             calls: limits.calls.unwrap_or(turns.saturating_mul(CALLS_PER_TURN)),
             tokens: limits.tokens,
+            usd,
             time_ms: time(&limits.time, key).unwrap_or(40 * MINUTE_MS),
         }
     };
     Limits {
-        episode: allowance(&limits.episode, "episode/time"),
-        judge: allowance(&limits.judge, "judge/time"),
-        run: RunLimits {
-            tokens: overrides.max_tokens.or(limits.run.tokens),
-            time_ms: overrides.max_time.map(millis).or(time(&limits.run.time, "run/time")),
-        },
+        episode: allowance(&limits.episode, episode_usd, "episode/time"),
+        judge: allowance(&limits.judge, judge_usd, "judge/time"),
+        run: overrides
+            .caps
+            .or(RunLimits {
+                tokens: limits.run.tokens,
+                usd: run_usd,
+                time_ms: time(&limits.run.time, "run/time"),
+            })
+            .or(overrides.other_caps),
         plugin: PluginLimits {
             cpu_ms: time(&limits.plugin.cpu, "plugin/cpu").unwrap_or(10_000),
             memory_mb: limits.plugin.memory_mb.unwrap_or(256),
             output_mb: limits.plugin.output_mb.unwrap_or(32),
         },
     }
+}
+
+pub fn parse_dollars(text: &str) -> Result<Usd, String> {
+    cap(text.trim_start_matches('$').parse().map_err(|_| "it is not a number of dollars")?)
+}
+
+fn cap(dollars: f64) -> Result<Usd, String> {
+    Usd::from_dollars(dollars).ok_or_else(|| "it must be from 0 to ten million dollars".into())
 }
 
 /// Reads a time such as `90s` or `1h 30m`, as suites and flags write it.

@@ -3,84 +3,143 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use sealbench_record::{Endpoint, Model, SUBJECT, Sampling};
+use sealbench_record::{Delivery, LiveModel, Price, SUBJECT, Sampling, SubjectFlags};
 
 use crate::document::{Document, child};
-use crate::limits::milliseconds;
-use crate::{Overrides, Place, Problems, file};
-
-const TEN_MINUTES_MS: u64 = 600_000;
+use crate::limits::{MINUTE_MS, milliseconds};
+use crate::{Place, Problems, file, price};
 
 pub struct ModelSpec {
     pub place: Place,
     /// `None` where that is a reported problem.
     pub source: Option<ModelSource>,
+    pub version: Option<String>,
+    pub price: Option<Price>,
+    /// Whether the suite has a price that is wrong, and has been reported.
+    pub has_faulty_price: bool,
+    /// The command line named another model than the one that the price was written for.
+    pub is_swapped: bool,
     pub max_output_tokens: Option<u32>,
-    sampling: Sampling,
-    timeout_ms: u64,
-    retries: u32,
-    retry_for_ms: u64,
+    pub sampling: Sampling,
+    pub delivery: Delivery,
 }
 
 pub enum ModelSource {
     Stub { path: PathBuf, as_written: String },
-    Live { model: String, base_url: Option<String>, api_key_env: Option<String> },
-}
-
-impl ModelSpec {
-    pub fn pinned(&self, endpoint: Endpoint) -> Model {
-        Model {
-            endpoint,
-            max_output_tokens: self.max_output_tokens,
-            sampling: self.sampling.clone(),
-            timeout_ms: self.timeout_ms,
-            retries: self.retries,
-            retry_for_ms: self.retry_for_ms,
-        }
-    }
+    Live(LiveModel),
 }
 
 pub fn resolve(
     mut models: BTreeMap<String, file::Model>,
-    overrides: &Overrides,
+    flags: &SubjectFlags,
     document: &Document,
     problems: &mut Problems,
 ) -> BTreeMap<String, ModelSpec> {
     let subject = models.entry(SUBJECT.into()).or_default();
-    if overrides.model.is_some() || overrides.base_url.is_some() {
+    let is_swapped =
+        flags.model.as_ref().zip(subject.model.as_ref()).is_some_and(|(new, old)| new != old);
+    if flags.model.is_some() || flags.base_url.is_some() {
         subject.stub = None;
     }
-    subject.model = overrides.model.clone().or(subject.model.take());
-    subject.base_url = overrides.base_url.clone().or(subject.base_url.take());
-    subject.api_key_env = overrides.api_key_env.clone().or(subject.api_key_env.take());
-    subject.max_output_tokens = overrides.max_output_tokens.or(subject.max_output_tokens);
+    // The suite's key was named for the suite's server.
+    let origin = |url: &str| Vec::from_iter(url.splitn(4, '/').take(3)).join("/");
+    if flags
+        .base_url
+        .as_deref()
+        .zip(subject.base_url.as_deref())
+        .is_some_and(|(new, old)| origin(new) != origin(old))
+    {
+        subject.api_key_env = None;
+        subject.header_env.clear();
+        subject.headers.clear();
+    }
+    for (key, flag) in [
+        (&mut subject.model, &flags.model),
+        (&mut subject.provider, &flags.provider),
+        (&mut subject.api, &flags.api),
+        (&mut subject.base_url, &flags.base_url),
+        (&mut subject.api_key_env, &flags.api_key_env),
+    ] {
+        *key = flag.clone().or(key.take());
+    }
+    subject.max_output_tokens = flags.max_output_tokens.or(subject.max_output_tokens);
 
-    let spec = |(role, model): (String, file::Model)| {
-        let pointer = child("/models", &role);
-        let source = match overrides.stub.as_ref().filter(|_| role == SUBJECT) {
-            Some(path) => Some(ModelSource::Stub {
-                path: path.clone(),
-                as_written: path.display().to_string(),
-            }),
-            None => source(&role, &model, document, problems),
-        };
-        let mut time = |text: &Option<String>, key| {
-            milliseconds(text.as_deref(), &child(&pointer, key), document, problems)
-                .unwrap_or(TEN_MINUTES_MS)
-        };
-        let file::Model { temperature, top_p, seed, stop, .. } = model;
-        let spec = ModelSpec {
-            place: document.place(&pointer),
-            source,
-            max_output_tokens: model.max_output_tokens,
-            sampling: Sampling { temperature, top_p, seed, stop },
-            timeout_ms: time(&model.timeout, "timeout"),
-            retries: model.retries.unwrap_or(3),
-            retry_for_ms: time(&model.retry_for, "retry_for"),
-        };
+    let resolve = |(role, model): (String, file::Model)| {
+        let mut spec = spec(&role, model, document, problems);
+        spec.is_swapped = is_swapped && role == SUBJECT;
         (role, spec)
     };
-    models.into_iter().map(spec).collect()
+    if let Some(path) = &flags.stub {
+        let subject = models.entry(SUBJECT.into()).or_default();
+        (subject.model, subject.base_url) = (None, None);
+        subject.stub =
+            Some(std::path::absolute(path).unwrap_or(path.clone()).to_string_lossy().into());
+    }
+    models.into_iter().map(resolve).collect()
+}
+
+fn spec(role: &str, model: file::Model, document: &Document, problems: &mut Problems) -> ModelSpec {
+    let pointer = child("/models", role);
+    let price_pointer = child(&pointer, "price");
+    let price = model
+        .price
+        .as_ref()
+        .and_then(|price| price::resolve(price, &price_pointer, document, problems));
+    if model
+        .reasoning_tokens
+        .zip(model.max_output_tokens)
+        .is_some_and(|(budget, cap)| budget >= cap)
+    {
+        let message = "`reasoning_tokens` leaves no room for an answer";
+        problems.add(
+            document.place(&child(&pointer, "reasoning_tokens")),
+            message,
+            "keep it below `max_output_tokens`",
+        );
+    }
+    let source = source(role, &model, document, problems);
+    let mut time = |text: &Option<String>, key| {
+        milliseconds(text.as_deref(), &child(&pointer, key), document, problems)
+    };
+    let file::Model {
+        temperature,
+        top_p,
+        seed,
+        stop,
+        reasoning_effort,
+        reasoning_tokens,
+        extra_body,
+        ..
+    } = model;
+    ModelSpec {
+        place: document.place(&pointer),
+        source,
+        version: model.version,
+        has_faulty_price: price.is_none()
+            && (model.price.is_some() || document.was_dropped(&price_pointer)),
+        price,
+        is_swapped: false,
+        max_output_tokens: model.max_output_tokens,
+        sampling: Sampling {
+            temperature,
+            top_p,
+            seed,
+            stop,
+            reasoning_effort,
+            reasoning_tokens,
+            extra_body,
+        },
+        delivery: Delivery {
+            stream: model.stream,
+            timeout_ms: time(&model.timeout, "timeout").unwrap_or(10 * MINUTE_MS),
+            retries: model.retries.unwrap_or(7),
+            retry_for_ms: time(&model.retry_for, "retry_for").unwrap_or(5 * MINUTE_MS),
+            requests_per_minute: model.requests_per_minute,
+            tokens_per_minute: model.tokens_per_minute,
+            max_request_bytes: model.max_request_bytes.unwrap_or(32 << 20),
+            image_tokens: model.image_tokens,
+        },
+    }
 }
 
 fn source(
@@ -98,8 +157,15 @@ fn source(
             });
         }
         (None, Some(name)) => {
-            let (base_url, api_key_env) = (model.base_url.clone(), model.api_key_env.clone());
-            return Some(ModelSource::Live { model: name.clone(), base_url, api_key_env });
+            return Some(ModelSource::Live(LiveModel {
+                model: name.clone(),
+                provider: model.provider.clone(),
+                api: model.api.clone(),
+                base_url: model.base_url.clone(),
+                api_key_env: model.api_key_env.clone(),
+                headers: model.headers.clone(),
+                header_env: model.header_env.clone(),
+            }));
         }
         (Some(_), _) => ("is both a stub and a live model", "keep either `stub` or `model`".into()),
         (None, None) => {
@@ -107,9 +173,7 @@ fn source(
             ("names no model", format!("{flag}set `model` or `stub` under [models.{role}]"))
         }
     };
-    if !document.was_dropped(&child(&pointer, "model"))
-        && !document.was_dropped(&child(&pointer, "stub"))
-    {
+    if !["model", "stub"].iter().any(|key| document.was_dropped(&child(&pointer, key))) {
         problems.add(document.place(&pointer), format!("role `{role}` {message}"), hint);
     }
     None

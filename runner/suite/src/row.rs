@@ -19,7 +19,7 @@ const DERIVED_ID_DIGITS: usize = 12;
 pub struct RowReader {
     /// The line of each id, and how often each derived id has come up. Hashes keep this small.
     seen: HashMap<[u32; 3], u32>,
-    /// Of the hidden and tag fields that the suite names, those that some row has.
+    /// Of the hidden, tag and image fields that the suite names, those that some row has.
     pub found: HashSet<String>,
 }
 
@@ -38,7 +38,7 @@ impl RowReader {
                 return None;
             }
         }
-        for name in columns.hidden.iter().chain(&columns.tags) {
+        for name in columns.hidden.iter().chain(&columns.tags).chain(&columns.images) {
             if !self.found.contains(name) && find(&fields, name).is_some() {
                 self.found.insert(name.clone());
             }

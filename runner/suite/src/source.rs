@@ -1,20 +1,21 @@
 //! Reads a suite's items from its dataset or its cases.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use sealbench_record::Pin;
+use sealbench_record::{Item, Pin};
 use serde_json::Value;
 
 use crate::document::{Document, child};
 use crate::items::Selector;
-use crate::row::{ID, RowReader, TARGET};
+use crate::row::{ID, Row, RowReader, TARGET};
 use crate::uses::Uses;
-use crate::{Place, Problems, dataset, file};
+use crate::{Images, Place, Problems, dataset, file};
 
 pub struct ItemReader<'a> {
     pub uses: Uses,
     pub selector: Selector,
+    pub images: Images,
     pub document: &'a Document,
 }
 
@@ -87,7 +88,7 @@ impl ItemReader<'_> {
         let pin =
             dataset::read_rows(&path, name, &as_typed, problems, &mut |line, row, problems| {
                 if let Some(mut item) =
-                    rows.item(row, columns, || Place::new(&path, line), problems)
+                    self.item(&mut rows, row, columns, Place::new(&path, line), problems)
                 {
                     item.cast = cast;
                     kept = self.selector.offer(line, &item);
@@ -107,6 +108,26 @@ impl ItemReader<'_> {
         Ok((path, pin.ok()))
     }
 
+    fn item(
+        &mut self,
+        rows: &mut RowReader,
+        mut row: Row,
+        columns: &file::Dataset,
+        place: Place,
+        problems: &mut Problems,
+    ) -> Option<Item> {
+        let folder = place.file.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+        if let Err(message) = self.images.take_in(&mut row, &columns.images, folder) {
+            problems.add_for_row(
+                place,
+                message,
+                "give the path of an image in or below this file's folder, or a data URL",
+            );
+            return None;
+        }
+        rows.item(row, columns, || place.clone(), problems)
+    }
+
     fn read_cases(&mut self, cases: Vec<file::Case>, problems: &mut Problems) -> io::Result<()> {
         let document = self.document;
         let mut rows = RowReader::default();
@@ -122,10 +143,13 @@ impl ItemReader<'_> {
                 );
             }
             let cast = self.uses.cast(case.scenario, case.judges, &pointer, document, problems);
-            let columns = file::Dataset { hidden: case.hidden, ..Default::default() };
+            let columns =
+                file::Dataset { hidden: case.hidden, images: case.images, ..Default::default() };
             let place = document.place(&pointer);
             rows.found.clear();
-            if let Some(mut item) = rows.item(case.fields, &columns, || place.clone(), problems) {
+            if let Some(mut item) =
+                self.item(&mut rows, case.fields, &columns, place.clone(), problems)
+            {
                 report_unfound(&rows, &columns, &pointer, document, problems);
                 (item.tags, item.cast) = (case.tags, cast);
                 self.selector.offer(place.line.unwrap_or(0), &item)?;
@@ -143,8 +167,9 @@ fn slip(key: &str, value: &Value) -> Option<String> {
         return Some(format!("did you mean `{meant}`?"));
     }
     let names_a_plugin = value.get(0).unwrap_or(value).get("use").is_some();
-    (names_a_plugin || (["limits", "models"].contains(&key) && value.is_object()))
-        .then(|| "beside its fields, a case takes `tags`, `hidden`, `scenario` and `judges`".into())
+    (names_a_plugin || (["limits", "models"].contains(&key) && value.is_object())).then(|| {
+        "beside its fields, a case takes `tags`, `hidden`, `images`, `scenario` and `judges`".into()
+    })
 }
 
 /// A slip in the name of a hidden field would show that field to the scenario.
@@ -156,6 +181,7 @@ fn report_unfound(
     problems: &mut Problems,
 ) {
     let named = columns.hidden.iter().map(|name| ("hidden", name));
+    let named = named.chain(columns.images.iter().map(|name| ("images", name)));
     for (key, name) in named.chain(columns.tags.iter().map(|name| ("tags", name))) {
         if !rows.found.contains(name) {
             let message = format!("`{key}` names `{name}`, which no item has");

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use sealbench_record::{Cast, Limits, Pin};
+use sealbench_record::{Cast, Limits, Pin, RunLimits, SubjectFlags};
 use serde_json::Value;
 
 use crate::document::{Document, child};
@@ -15,20 +14,19 @@ use crate::row::TARGET;
 use crate::source::ItemReader;
 use crate::template::TemplateError;
 use crate::uses::Uses;
-use crate::{Items, ModelSpec, Place, Problems, Settings, UseSpec, limits, models, schema};
+use crate::{
+    Images, Items, ModelSpec, Place, Problems, Settings, UseSpec, Variables, limits, models, schema,
+};
 
 const DEFAULT_FILE: &str = "suite.toml";
 
-/// What the command line says in place of the suite. The model's keys are the subject's.
+/// What the command line says in place of the suite.
 #[derive(Default)]
 pub struct Overrides {
-    pub model: Option<String>,
-    pub base_url: Option<String>,
-    pub api_key_env: Option<String>,
-    pub stub: Option<PathBuf>,
-    pub max_output_tokens: Option<u32>,
-    pub max_tokens: Option<u64>,
-    pub max_time: Option<Duration>,
+    pub subject: SubjectFlags,
+    pub caps: RunLimits,
+    /// Caps for where neither `caps` nor the suite has one.
+    pub other_caps: RunLimits,
     pub only: Vec<String>,
     pub limit: Option<u64>,
 }
@@ -42,6 +40,7 @@ pub struct Suite {
     pub casts: Vec<Cast>,
     pub models: BTreeMap<String, ModelSpec>,
     pub limits: Limits,
+    pub images: Images,
     /// The file that the items' lines are in.
     items_file: PathBuf,
     target_field: Arc<str>,
@@ -64,10 +63,11 @@ impl Suite {
         let mut reader = ItemReader {
             uses: Uses::of_suite(file.scenario, file.judges, &document, problems),
             selector: Selector::new(&overrides.only, overrides.limit, file.seed),
+            images: Images::default(),
             document: &document,
         };
         let read = reader.read(file.dataset, file.cases, problems);
-        let ItemReader { uses, selector, .. } = reader;
+        let ItemReader { uses, selector, images, .. } = reader;
         let (items, (items_file, dataset)) = read
             .and_then(|source| Ok((selector.finish()?, source)))
             .map_err(|error| problems.add_temporary_file_error(&path, &error))
@@ -80,8 +80,9 @@ impl Suite {
             dataset,
             uses: uses.specs,
             casts: uses.casts,
-            models: models::resolve(file.models, overrides, &document, problems),
+            models: models::resolve(file.models, &overrides.subject, &document, problems),
             limits: limits::resolve(&file.limits, overrides, &document, problems),
+            images,
             items_file,
             target_field,
             document,
@@ -96,6 +97,11 @@ impl Suite {
     /// A path that the suite gives, as seen from the current folder.
     pub fn resolve(&self, relative: &str) -> PathBuf {
         self.document.resolve(relative)
+    }
+
+    /// Those of a `.env` file beside the suite, and of one in the current folder.
+    pub fn variables(&self, problems: &mut Problems) -> Variables {
+        Variables::read(&[&self.resolve(""), Path::new("")], problems)
     }
 
     /// Where a key of a plugin's table is, or else the table.

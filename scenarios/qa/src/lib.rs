@@ -1,8 +1,10 @@
 //! The `qa` scenario: one question, one reply.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
-use sealbench_plugin::model::{self, Message, SUBJECT};
-use sealbench_plugin::{Error, Finding, Item, Result, Scenario, Template};
+use sealbench_plugin::model::{Message, Request, SUBJECT};
+use sealbench_plugin::{Error, Finding, Item, Result, Scenario, Template, Value, json};
 use serde::Deserialize;
 
 const DEFAULT_FIELD: &str = "input";
@@ -16,6 +18,17 @@ struct Settings {
     /// Few-shot examples, sent as earlier turns.
     #[serde(default)]
     examples: Vec<Example>,
+    /// The item's image fields to send with the question.
+    #[serde(default)]
+    images: Vec<String>,
+    /// A JSON Schema that the reply must follow.
+    schema: Option<BTreeMap<String, Value>>,
+    /// Records each token's log probability, with this many alternatives.
+    #[schemars(range(max = 20))]
+    logprobs: Option<u8>,
+    /// Sends the prompt alone, to be completed with no chat template.
+    #[serde(default)]
+    raw: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -36,6 +49,7 @@ struct Qa;
 
 impl Scenario for Qa {
     type Settings = Settings;
+    const CALLS_ONCE: bool = true;
 
     fn play(settings: &Settings, item: &Item) -> Result<String> {
         let question = settings.question(item).ok_or_else(|| Error::new("the prompt is empty"))?;
@@ -44,11 +58,39 @@ impl Scenario for Qa {
         for example in &settings.examples {
             messages.extend([Message::user(&example.prompt), Message::assistant(&example.reply)]);
         }
-        messages.push(Message::user(&question));
-        Ok(model::chat(SUBJECT, messages)?.text)
+        let fields = settings.images.iter().filter_map(|field| item.fields.get(field));
+        let images =
+            fields.flat_map(|one| one.as_array().map_or(std::slice::from_ref(one), Vec::as_slice));
+        let images = images.filter_map(Value::as_str).filter(|image| !image.is_empty());
+        messages.push(Message {
+            images: images.map(String::from).collect(),
+            ..Message::user(&question)
+        });
+        let request = Request {
+            raw: settings.raw,
+            schema: settings.schema.as_ref().map(|schema| json!(schema).to_string()),
+            logprobs: settings.logprobs,
+            ..Request::new(SUBJECT, messages)
+        };
+        Ok(request.send()?.text)
+    }
+
+    fn check_settings(settings: &Settings) -> Vec<Finding> {
+        let is_chat = settings.system.is_some()
+            || !settings.examples.is_empty()
+            || !settings.images.is_empty()
+            || settings.schema.is_some();
+        let message = "a raw prompt cannot have `system`, `examples`, `images` or `schema`";
+        let finding = || Finding::setting("raw", message).hint("write all of the text in `prompt`");
+        Vec::from_iter((settings.raw && is_chat).then(finding))
     }
 
     fn check_item(settings: &Settings, item: &Item) -> Option<Finding> {
+        if let Some(field) = settings.images.iter().find(|field| !item.fields.contains_key(*field))
+        {
+            let hint = "name a field that is listed in `images` under [dataset] or the case";
+            return Some(Finding::problem(format!("there is no image field `{field}`")).hint(hint));
+        }
         if settings.question(item).is_some() {
             return None;
         }

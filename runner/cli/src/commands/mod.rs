@@ -1,12 +1,15 @@
 //! One function for each command.
 
 mod init;
+mod play;
+mod resume;
 mod run;
 mod show;
 
 use std::net::Ipv4Addr;
 
-use sealbench_record::RunFolder;
+use sealbench_engine::Options;
+use sealbench_record::{Error, RunFolder};
 use sealbench_report::{Baseline, Exit, SealedRun};
 use sealbench_suite::{Place, Problems};
 use tokio::net::TcpListener;
@@ -16,6 +19,7 @@ use crate::failure::{Failure, printed};
 use crate::screen::{self, Text};
 use crate::{runs, views};
 pub use init::init;
+pub use resume::resume;
 pub use run::run;
 pub use show::show;
 
@@ -34,15 +38,18 @@ fn block_on(command: impl Future<Output = Done>) -> Done {
 pub fn check(args: SuiteArgs) -> Done {
     let (suite, options) = args.into_options();
     block_on(async {
-        let prepared = sealbench_engine::prepare(&suite, options).await?;
-        printed(views::plan(&prepared.plan).print()).map(|()| Exit::Done)
+        let prepared =
+            sealbench_engine::prepare(&suite, Options { needs_keys: false, ..options }).await?;
+        let plan = prepared.plan.clone();
+        let worst_case = prepared.worst_case().await.map_err(Error::temporary)?;
+        printed(views::plan(&plan, worst_case).print()).map(|()| Exit::Done)
     })
 }
 
 pub fn compare(args: &CompareArgs) -> Done {
-    let baseline = SealedRun::open(runs::find_baseline(&args.baseline)?)?;
+    let baseline = Baseline::open(runs::find_baseline(&args.baseline)?)?;
     let candidate = SealedRun::open(runs::find(&args.candidate)?)?;
-    let comparison = Baseline::read(&baseline)?.compare(&candidate)?;
+    let comparison = baseline.compare(&candidate)?;
     printed(match args.json {
         true => screen::print_json(&RunFolder::json_text(&comparison)),
         false => views::comparison(&mut Text::default(), &comparison).print(),

@@ -1,10 +1,10 @@
 //! `sealbench show`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use sealbench_record::seal::SEAL;
-use sealbench_record::{Entry, Episode};
-use sealbench_report::Exit;
+use sealbench_record::{Entry, Episode, REPORT, RunFolder};
+use sealbench_report::{Exit, Report};
 
 use super::Done;
 use crate::args::ShowArgs;
@@ -20,6 +20,7 @@ pub fn show(args: &ShowArgs) -> Done {
         let note = "this run is not sealed: it is still going, or it was killed";
         Text::default().put(DOUBT, "note: ").line(note).print_to_stderr();
     }
+    let mut superseded = superseded_attempts(&folder)?;
     let (mut has_item, mut shown) = (false, 0);
     let mut render = |episode: &Episode| {
         let is_named = args.item.as_ref().is_none_or(|id| *id == episode.item.id);
@@ -33,6 +34,10 @@ pub fn show(args: &ShowArgs) -> Done {
     let (mut waiting, mut next) = (BTreeMap::new(), 0);
     for entry in folder.entries()? {
         let Entry::Episode(episode) = entry? else { continue };
+        if let Some(left @ 1..) = superseded.get_mut(&episode.index) {
+            *left -= 1;
+            continue;
+        }
         waiting.insert(episode.index, render(&episode));
         while let Some(text) = waiting.remove(&next) {
             next += 1;
@@ -57,4 +62,21 @@ pub fn show(args: &ShowArgs) -> Done {
         )?;
     }
     Ok(Exit::Done)
+}
+
+/// For each episode that was played again, how many attempts came before its last.
+fn superseded_attempts(folder: &RunFolder) -> Result<HashMap<u64, u32>, Failure> {
+    let (mut unfinished, mut superseded) = (HashSet::new(), HashMap::new());
+    if folder.read_json::<Report>(REPORT).is_ok_and(|report| report.resumes == 0) {
+        return Ok(superseded);
+    }
+    for entry in folder.entries()? {
+        let Entry::Episode(episode) = entry? else { continue };
+        if unfinished.contains(&episode.index) {
+            *superseded.entry(episode.index).or_default() += 1;
+        } else if !episode.outcome().is_final() {
+            unfinished.insert(episode.index);
+        }
+    }
+    Ok(superseded)
 }

@@ -60,7 +60,10 @@ pub fn comparison<'a>(text: &'a mut Text, found: &Comparison) -> &'a mut Text {
 
 fn side(side: &Side) -> String {
     let name = side.label.as_ref().unwrap_or(&side.name);
-    let score = format!("{name}: {}", format::score(&side.score, &side.counts));
+    let mut score = format!("{name}: {}", format::score(&side.score, &side.counts));
+    if side.reused_calls > 0 {
+        score += &format!(", {} reused", format::counted(side.reused_calls, "answer"));
+    }
     match side.counts.unscored() {
         0 => score,
         unscored => format!("{score}, {} unscored", grouped(unscored)),

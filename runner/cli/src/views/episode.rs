@@ -85,6 +85,8 @@ fn record(text: &mut Text, number: u32, record: &Record, call: Option<&Call>) {
                 .usage
                 .map(|usage| format!("{} + {}", usage.input, counted(usage.output, "token"))),
         );
+        notes.extend(answer.usd.map(|usd| usd.to_string()));
+        notes.extend(answer.reused.then(|| "reused from another run".into()));
         notes.extend(match answer.finish {
             Finish::Stop => None,
             Finish::Length => Some("cut off".into()),
@@ -102,6 +104,9 @@ fn record(text: &mut Text, number: u32, record: &Record, call: Option<&Call>) {
         text.put(FAINT, "    answer").line("");
     }
     text.quote(PLAIN, &message.text);
+    for image in &message.images {
+        text.put(FAINT, format!("    {image}")).line("");
+    }
     for tool in &message.tool_calls {
         text.put(FAINT, format!("    {} calls {}", tool.id, tool.name))
             .line("")
@@ -110,6 +115,9 @@ fn record(text: &mut Text, number: u32, record: &Record, call: Option<&Call>) {
 }
 
 fn lost_tries(text: &mut Text, call: &Call) {
+    if let Some(late) = call.answer().and_then(|answer| answer.undelivered.as_ref()) {
+        text.put(DOUBT, "  came too late to count").line("").quote(FAINT, &late.message.text);
+    }
     for attempt in &call.attempts {
         match &attempt.result {
             Some(Ok(_)) => {}

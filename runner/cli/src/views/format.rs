@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anstyle::Style;
-use sealbench_record::Outcome;
+use sealbench_record::{Outcome, Usd};
 use sealbench_report::{Counts, Interval};
 
 use crate::screen::{BAD, BOLD, DOUBT, FAINT, GOOD, Text};
@@ -27,6 +27,10 @@ pub fn duration(time: Duration) -> String {
 
 pub fn milliseconds(ms: u64) -> String {
     duration(Duration::from_millis(ms))
+}
+
+pub fn dollars(amount: f64) -> String {
+    Usd::from_dollars(amount).unwrap_or(Usd(u64::MAX)).to_string()
 }
 
 pub fn percent(share: f64) -> String {

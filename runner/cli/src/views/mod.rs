@@ -9,7 +9,7 @@ mod verification;
 
 pub use comparison::comparison;
 pub use episode::episode;
-pub use format::{counted, duration, grouped, outcomes, shell_word};
+pub use format::{counted, dollars, duration, grouped, outcomes, shell_word};
 pub use plan::{opening, plan};
 pub use summary::{closing, summary};
 pub use verification::verification;

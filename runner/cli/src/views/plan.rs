@@ -1,6 +1,6 @@
 //! What a suite would do, and what it allows each plugin.
 
-use sealbench_record::{Endpoint, EpisodeLimits, Model, Plan, RunFolder};
+use sealbench_record::{Endpoint, EpisodeLimits, Model, Plan, RunFolder, Usd};
 
 use super::format::{counted, grouped, milliseconds};
 use crate::screen::{BOLD, FAINT, GOOD, Text, excerpt};
@@ -13,7 +13,7 @@ pub fn opening<'a>(text: &'a mut Text, plan: &Plan, folder: &RunFolder) -> &'a m
         .line("")
 }
 
-pub fn plan(plan: &Plan) -> Text {
+pub fn plan(plan: &Plan, worst_case: Option<Usd>) -> Text {
     let (mut text, selection) = (Text::default(), &plan.selection);
     text.put(GOOD, format!("{}: ", plan.name)).put(BOLD, "ready to run").line("");
     let source = plan
@@ -29,7 +29,26 @@ pub fn plan(plan: &Plan) -> Text {
     }
     for (role, model) in &plan.models {
         text.row("model", format!("{role}: {}", describe(model)));
+        if let Some(price) = &model.price {
+            let [input, output] =
+                [price.base.input, price.base.output].map(|rate| rate.times(1_000_000));
+            text.row(
+                "price",
+                format!("{input} in and {output} out per million tokens ({})", price.source),
+            );
+        }
     }
+    text.row(
+        "worst case",
+        match (worst_case, plan.limits.run.usd) {
+            (Some(most), Some(cap)) if most > cap => {
+                format!("{cap}, the run's limit; all episodes could take {most}")
+            }
+            (Some(most), _) => format!("{most}, if no request is sent twice"),
+            (None, Some(cap)) => format!("{cap}, the run's limit"),
+            (None, None) => "no bound: that takes a price, and `usd` under [limits.run]".into(),
+        },
+    );
 
     text.line("").put(BOLD, "plugins and their grants").line("");
     let mut rows = Vec::new();
@@ -53,7 +72,10 @@ pub fn plan(plan: &Plan) -> Text {
     text.row("episode", allowance(&plan.limits.episode))
         .row("judge", allowance(&plan.limits.judge));
     let time = run.time_ms.map_or("no time limit".into(), milliseconds);
-    text.row("run", format!("{}, {time}, {} at once", tokens(run.tokens), plan.concurrency));
+    text.row(
+        "run",
+        format!("{}, {}, {time}, {} at once", tokens(run.tokens), money(run.usd), plan.concurrency),
+    );
     let cpu = milliseconds(plugin.cpu_ms);
     text.row(
         "plugin",
@@ -68,12 +90,10 @@ pub fn plan(plan: &Plan) -> Text {
 fn describe(model: &Model) -> String {
     let mut said = match &model.endpoint {
         Endpoint::Stub(pin) => format!("the stub {}", pin.path),
-        Endpoint::Live { model, base_url, api_key_env: None } => {
-            format!("{model} at {base_url}, with no key")
-        }
-        Endpoint::Live { model, base_url, api_key_env: Some(variable) } => {
-            let state = if std::env::var_os(variable).is_some() { "" } else { " (not set)" };
-            format!("{model} at {base_url}, with the key in {variable}{state}")
+        Endpoint::Live { model, api, base_url, api_key_env, .. } => {
+            let key =
+                api_key_env.as_ref().map_or("no key".into(), |name| format!("the key in {name}"));
+            format!("{model} at {base_url} ({api}), with {key}")
         }
     };
     said.extend(
@@ -87,7 +107,16 @@ fn describe(model: &Model) -> String {
 fn allowance(limits: &EpisodeLimits) -> String {
     let (turns, calls) =
         (counted(limits.turns.into(), "turn"), counted(limits.calls.into(), "call"));
-    format!("{turns}, {calls}, {}, {}", tokens(limits.tokens), milliseconds(limits.time_ms))
+    format!(
+        "{turns}, {calls}, {}, {}, {}",
+        tokens(limits.tokens),
+        money(limits.usd),
+        milliseconds(limits.time_ms)
+    )
+}
+
+fn money(limit: Option<Usd>) -> String {
+    limit.map_or("no money limit".into(), |limit| limit.to_string())
 }
 
 fn tokens(limit: Option<u64>) -> String {

@@ -1,10 +1,10 @@
 //! The end of a run: the result first, then what went wrong, then where it is kept.
 
-use sealbench_record::Plan;
-use sealbench_report::{Exit, Report, SealedRun, Status, UsageTotals};
+use sealbench_record::{Plan, StopReason};
+use sealbench_report::{Exit, Report, SealedRun, Status};
 
 use super::format::{
-    self, counted, grouped, milliseconds, outcomes, percent, shell_word, style_of,
+    self, counted, dollars, grouped, milliseconds, outcomes, percent, shell_word, style_of,
 };
 use crate::screen::{BAD, BOLD, DOUBT, GOOD, PLAIN, Text, excerpt};
 
@@ -28,7 +28,16 @@ pub fn summary(run: &SealedRun, plan: &Plan) -> Text {
     for (name, mean) in &report.metrics {
         text.row("metric", format!("{name}: mean {mean:.4}"));
     }
-    text.row("usage", usage(&report.usage));
+    accounts(&mut text, report);
+    if report.filtered > 0 {
+        text.row(
+            "filtered",
+            format!(
+                "{} of the replies, by a content filter or a refusal",
+                grouped(report.filtered)
+            ),
+        );
+    }
     if report.cut_off > 0 {
         text.row(
             "cut off",
@@ -57,7 +66,16 @@ pub fn summary(run: &SealedRun, plan: &Plan) -> Text {
         }
         text.row("see all", format!("sealbench show {} --failed", shell_word(run.folder.path())));
     }
-    closing(text.line(""), run);
+    text.line("");
+    if report.counts.not_run + report.counts.errored > 0 {
+        let raise = match report.stop.as_ref().map(|stop| stop.reason) {
+            Some(StopReason::Tokens) => " --max-tokens N",
+            Some(StopReason::Usd) => " --max-usd X",
+            _ => "",
+        };
+        text.row("go on", format!("sealbench resume {}{raise}", shell_word(run.folder.path())));
+    }
+    closing(&mut text, run);
     text
 }
 
@@ -88,21 +106,65 @@ fn headline(text: &mut Text, report: &Report) {
         .line("");
 }
 
-fn usage(usage: &UsageTotals) -> String {
-    let mut said = counted(usage.calls, "call");
-    said += &match usage.input_tokens.zip(usage.output_tokens) {
+fn accounts(text: &mut Text, report: &Report) {
+    let usage = &report.usage;
+    let tokens = match usage.input_tokens.zip(usage.output_tokens) {
         Some((input, output)) => {
-            format!(", {} input and {} output tokens", grouped(input), grouped(output))
+            format!("{} input and {} output tokens", grouped(input), grouped(output))
         }
-        None => format!(", tokens n/a ({} reported none)", grouped(usage.calls_without_usage)),
+        None => format!("tokens n/a ({} reported none)", grouped(usage.calls_without_usage)),
     };
-    if usage.lost_tries > 0 {
-        said += &format!("; {} unanswered", counted(usage.lost_tries, "request"));
+    let cost = usage.cost_usd.map_or("cost n/a".into(), dollars);
+    text.row("usage", format!("{}, {tokens}, {cost}", counted(usage.calls, "call")));
+    let others = [
+        (usage.failed_tries, "failed"),
+        (usage.unsettled_tries, "left in flight"),
+        (report.refused_calls, "refused"),
+    ];
+    let others = Vec::from_iter(
+        others
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, how)| format!("{} {how}", grouped(*count))),
+    );
+    if !others.is_empty() {
+        text.row("requests", others.join(", "));
     }
-    if let Some(charged) = usage.charged_tokens.filter(|charged| Some(*charged) != usage.tokens()) {
-        said += &format!("; at most {} in all", counted(charged, "token"));
+    // Where some use is unknown, the limits were charged more than was reported.
+    if usage.charged_tokens != usage.tokens() || usage.charged_usd != usage.cost_usd {
+        let most = usage
+            .charged_tokens
+            .map(|tokens| counted(tokens, "token"))
+            .into_iter()
+            .chain(usage.charged_usd.map(dollars));
+        let most = Vec::from_iter(most).join(", ");
+        text.row(
+            "charged",
+            if most.is_empty() {
+                "n/a".into()
+            } else {
+                format!("{most}, with unknown use at its worst case")
+            },
+        );
     }
-    said
+    for (role, model) in &report.models {
+        if model.usage.overruns > 0 {
+            let calls = counted(model.usage.overruns, "call");
+            text.row(
+                "overrun",
+                format!("the server of `{role}` counted more than was reserved, on {calls}"),
+            );
+        }
+        if let Some(ms) = model.first_token_ms {
+            text.row(
+                "streaming",
+                format!("`{role}` took {} to its first token, on average", milliseconds(ms as u64)),
+            );
+        }
+    }
+    if report.reused_calls > 0 {
+        text.row("reused", format!("{} from another run", counted(report.reused_calls, "answer")));
+    }
 }
 
 pub fn closing<'a>(text: &'a mut Text, run: &SealedRun) -> &'a mut Text {

@@ -16,6 +16,12 @@ pub fn verification(folder: &RunFolder, found: &Verification, is_pinned: bool) -
     text.put(GOOD, "verified: ").line(path);
     text.row("files", format!("{} as SEAL lists them", counted(found.files as u64, "file")));
     text.row("report", format!("follows from the journal: {}", outcomes(&report.counts)));
+    if report.resumes > 0 {
+        text.row("resumed", counted(report.resumes, "time"));
+    }
+    if report.reused_calls > 0 {
+        text.row("reused", format!("{} from another run", counted(report.reused_calls, "answer")));
+    }
     text.row("digest", &report.digest).row("seal", seal.to_hex());
     text.row(
         "pin",

@@ -12,13 +12,12 @@ use std::time::Duration;
 
 use http::header::RETRY_AFTER;
 use http::{HeaderMap, HeaderValue};
-use sealbench_record::speaker;
+use sealbench_record::{Usage, speaker};
 use serde_json::{Value, json};
 
-use crate::reply::text_of;
-use crate::request::Body;
-use crate::{Failure, estimate_tokens};
-pub use script::StubProblem;
+use crate::wire::chat::text_of;
+use crate::wire::list;
+use crate::{Failure, Request, estimate_tokens};
 use script::{Script, Step};
 pub use server::serve;
 
@@ -29,7 +28,7 @@ pub struct Stub {
     by_prompt: HashMap<String, Script>,
     /// For conversations that no prompt matches.
     fallback: Script,
-    longest_reply: u64,
+    largest_usage: Usage,
     /// How often each request has met a scripted failure.
     failures_met: Mutex<HashMap<blake3::Hash, usize>>,
 }
@@ -37,26 +36,30 @@ pub struct Stub {
 struct Response {
     status: u16,
     headers: HeaderMap,
-    body: String,
+    body: Value,
 }
 
 impl Stub {
-    pub(crate) fn longest_reply(&self) -> u64 {
-        self.longest_reply
+    pub(crate) fn largest_usage(&self) -> Usage {
+        self.largest_usage
     }
 
-    pub(crate) async fn post(&self, body: &Body<'_>) -> Result<Box<str>, Failure> {
-        let request = serde_json::to_value(body).expect("a request has only string keys");
+    pub(crate) async fn post(&self, request: &Request) -> Result<Value, Failure> {
+        let request = serde_json::from_str(request.body.get()).map_err(Failure::malformed)?;
         match self.answer(&request).await {
-            Response { status: 200, body, .. } => Ok(body.into()),
+            Response { status: 200, body, .. } => Ok(body),
             Response { status, headers, body } => {
-                Err(Failure::from_status(status, &headers, &body))
+                Err(Failure::from_status(status, &headers, &body.to_string()))
             }
         }
     }
 
     async fn answer(&self, request: &Value) -> Response {
-        let messages = request["messages"].as_array().map_or(&[][..], Vec::as_slice);
+        // A raw prompt is answered like a conversation of one message.
+        let raw = request
+            .get("prompt")
+            .map(|prompt| json!([{ "role": speaker::USER, "content": prompt }]));
+        let messages = list(raw.as_ref().unwrap_or(&request["messages"]));
         let Some(steps) = self.turn_for(messages) else {
             let last = messages.iter().rev().find_map(prompt_of).unwrap_or_default();
             let start = &last[..last.floor_char_boundary(QUOTED_BYTES)];
@@ -79,9 +82,11 @@ impl Stub {
                 let message = step.error.as_deref().unwrap_or("a scripted failure");
                 Response::error(status, message, step.retry_after)
             }
-            None => {
-                Response { status: 200, headers: HeaderMap::new(), body: completion(step, request) }
-            }
+            None => Response {
+                status: 200,
+                headers: HeaderMap::new(),
+                body: completion(step, request, messages),
+            },
         }
     }
 
@@ -104,7 +109,7 @@ impl Response {
         let seconds =
             retry_after.and_then(|wait| HeaderValue::try_from(wait.as_secs_f64().to_string()).ok());
         let headers = seconds.map(|seconds| (RETRY_AFTER, seconds)).into_iter().collect();
-        Self { status, headers, body: json!({ "error": { "message": message } }).to_string() }
+        Self { status, headers, body: json!({ "error": { "message": message } }) }
     }
 }
 
@@ -113,8 +118,7 @@ fn prompt_of(message: &Value) -> Option<String> {
     Some(script::prompt_key(&text))
 }
 
-fn completion(step: &Step, request: &Value) -> String {
-    let messages = request["messages"].as_array().map_or(&[][..], Vec::as_slice);
+fn completion(step: &Step, request: &Value, messages: &[Value]) -> Value {
     let sent = messages.iter().filter_map(|message| text_of(&message["content"]));
     let input =
         step.usage.map_or_else(|| sent.map(|t| estimate_tokens(t.len())).sum(), |u| u.input);
@@ -148,8 +152,7 @@ fn completion(step: &Step, request: &Value) -> String {
         "object": "chat.completion",
         "created": 0,
         "model": request["model"],
-        "choices": [{ "index": 0, "message": message, "finish_reason": finish }],
+        "choices": [{ "index": 0, "text": request.get("prompt").and(message.get("content")), "message": message, "finish_reason": finish }],
         "usage": { "prompt_tokens": input, "completion_tokens": output, "total_tokens": total },
     })
-    .to_string()
 }

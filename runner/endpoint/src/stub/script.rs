@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::Stub;
-use crate::estimate_tokens;
+use crate::{SetupProblem, estimate_tokens};
 
 const KEYS: [&str; 11] = [
     "prompt",
@@ -22,12 +22,6 @@ const KEYS: [&str; 11] = [
     "retry_after",
     "repeat",
 ];
-
-#[derive(Debug)]
-pub struct StubProblem {
-    pub message: String,
-    pub hint: String,
-}
 
 #[derive(Deserialize)]
 pub struct Step {
@@ -108,8 +102,8 @@ pub fn prompt_key(prompt: &str) -> String {
 
 impl Stub {
     /// Adds one line of a stub file.
-    pub fn add(&mut self, mut line: Map<String, Value>) -> Result<(), StubProblem> {
-        let problem = |message: String, hint: &str| Err(StubProblem { message, hint: hint.into() });
+    pub fn add(&mut self, mut line: Map<String, Value>) -> Result<(), SetupProblem> {
+        let problem = |message: String, hint: &str| Err(SetupProblem::new(message, hint));
         let all_keys = || format!("a line's keys are: {}", KEYS.join(", "));
         // Recorded replies bring columns of their own, so only a likely slip is refused there.
         for key in line.keys().filter(|key| !KEYS.contains(&key.as_str())) {
@@ -144,7 +138,9 @@ impl Stub {
                 "use 400 to 599, or leave it out",
             );
         }
-        self.longest_reply = self.longest_reply.max(step.output_tokens());
+        let largest = &mut self.largest_usage;
+        largest.input = largest.input.max(step.usage.map_or(0, |usage| usage.input));
+        largest.output = largest.output.max(step.output_tokens());
         let script =
             prompt.map_or(&mut self.fallback, |key| self.by_prompt.entry(key).or_default());
         // Most scripts are one recorded reply, and a vector would leave room for four.

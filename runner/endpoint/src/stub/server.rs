@@ -8,7 +8,6 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use bytes::Bytes;
 use http::StatusCode;
-use http::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
@@ -21,6 +20,7 @@ pub async fn serve(stub: Stub, listener: TcpListener) -> std::io::Result<()> {
     let models = json!({ "object": "list", "data": [{ "id": "stub", "object": "model" }] });
     let routes = Router::new()
         .route("/v1/chat/completions", post(chat))
+        .route("/v1/completions", post(chat))
         .route("/v1/models", get(Json(models)))
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES));
     axum::serve(listener, routes.with_state(Arc::new(stub))).await
@@ -35,5 +35,5 @@ async fn chat(State(stub): State<Arc<Stub>>, body: Bytes) -> impl IntoResponse {
         Ok(request) => stub.answer(&request).await,
     };
     let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    (status, headers, [(CONTENT_TYPE, "application/json")], body)
+    (status, headers, Json(body))
 }

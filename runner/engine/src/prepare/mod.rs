@@ -1,38 +1,59 @@
 //! From a suite to a plan, with everything checked that can be before a call.
 
+mod earlier;
+mod git;
 mod models;
 mod plugins;
 mod preflight;
+mod worst_case;
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use sealbench_record::{FORMAT, Plan};
+use sealbench_endpoint::holds_secret;
+use sealbench_record::{Endpoint, FORMAT, Plan, RunFolder, SubjectFlags};
 use sealbench_sandbox::Sandbox;
-use sealbench_suite::{Items, Overrides, Place, Problems, Suite};
+use sealbench_suite::{Images, Items, Overrides, Place, Problems, Suite};
 
-pub use models::{Role, load_stub};
+use crate::role::Role;
+pub use earlier::Earlier;
+pub use models::load_stub;
 pub use plugins::LoadedPlugin;
 
 pub struct Options {
     pub overrides: Overrides,
-    pub label: Option<String>,
     pub concurrency: u32,
     /// Where compiled plugins are kept.
     pub cache: Option<PathBuf>,
     /// Off for a plan that is only to be looked at.
     pub needs_keys: bool,
+    pub resumes: Option<Earlier>,
 }
 
 pub struct Prepared {
     pub plan: Plan,
     /// In the order of the plan's.
     pub(crate) plugins: Vec<LoadedPlugin>,
-    pub(crate) components: Vec<Cow<'static, [u8]>>,
     pub(crate) roles: BTreeMap<String, Role>,
     pub(crate) items: Items,
+    pub(crate) images: BTreeSet<String>,
+    image_files: Images,
+    components: Vec<Cow<'static, [u8]>>,
+}
+
+impl Prepared {
+    /// Puts the plugins and images in a new run's folder.
+    pub fn write_blobs(&self, folder: &RunFolder) -> sealbench_record::Result<()> {
+        self.components.iter().try_for_each(|component| folder.write_blob(component))?;
+        self.images.iter().try_for_each(|name| folder.write_blob(&self.image_files.read(name)?))
+    }
+
+    /// Where each role is now, which for a resumed run may not be where its plan says.
+    pub fn endpoints(&self) -> BTreeMap<String, Endpoint> {
+        self.roles.iter().map(|(name, role)| (name.clone(), role.model.endpoint.clone())).collect()
+    }
 }
 
 pub async fn prepare(suite: &Path, options: Options) -> Result<Prepared, Problems> {
@@ -45,31 +66,44 @@ pub async fn prepare(suite: &Path, options: Options) -> Result<Prepared, Problem
 
 async fn try_prepare(path: &Path, options: Options, problems: &mut Problems) -> Option<Prepared> {
     let (suite, mut items) = Suite::load(path, &options.overrides, problems)?;
+    if options.resumes.as_ref().is_some_and(|earlier| !earlier.check_files(&suite, problems)) {
+        return None;
+    }
     let instances = u64::from(options.concurrency).min(items.selection().planned).max(1) as u32;
-    let sandbox = Sandbox::new(suite.limits.plugin, instances, options.cache).map_err(|error| {
-        let message = format!("cannot start the sandbox: {error}");
-        problems.add(Place::new(suite.path(), None), message, "try a lower --concurrency");
-    });
+    let sandbox =
+        Sandbox::new(suite.limits.plugin, instances, options.cache.clone()).map_err(|error| {
+            let message = format!("cannot start the sandbox: {error}");
+            problems.add(Place::new(suite.path(), None), message, "try a lower --concurrency");
+        });
     let mut library = plugins::Library::new(sandbox.ok()?);
     let mut plugins = Vec::new();
-    for spec in &suite.uses {
-        plugins.push(library.load(&suite, spec, problems).await);
+    for index in 0..suite.uses.len() {
+        plugins.push(library.load(&suite, index, options.resumes.as_ref(), problems).await);
     }
     plugins::check_casts(&suite, &plugins, problems);
-    if let Err(error) = preflight::check(&suite, &mut plugins, &mut items, problems).await {
-        problems.add_temporary_file_error(suite.path(), &error);
-    }
-    let roles = models::connect(&suite, options.needs_keys, problems);
+    let images = preflight::check(&suite, &mut plugins, &mut items, problems).await;
+    let images =
+        images.map_err(|error| problems.add_temporary_file_error(suite.path(), &error)).ok();
+    let roles = models::connect(&suite, &options, problems);
 
     let plugins: Vec<_> = plugins.into_iter().collect::<Option<_>>()?;
+    let (place, images) = (Place::new(suite.path(), None), images?);
     let plan = Plan {
         format: FORMAT,
         sealbench: env!("CARGO_PKG_VERSION").into(),
         created: humantime::format_rfc3339_micros(SystemTime::now()).to_string(),
         name: suite.name,
-        label: options.label,
+        label: None,
         seed: suite.seed,
+        git: git::state_of(Path::new(&suite.pin.path)),
         suite: suite.pin,
+        images: (!images.is_empty()).then(|| {
+            blake3::hash(String::from_iter(images.iter().map(String::as_str)).as_bytes())
+                .to_string()
+        }),
+        flags: without_secrets(options.overrides.subject),
+        baseline: None,
+        reuse: None,
         dataset: suite.dataset,
         selection: items.selection().clone(),
         plugins: plugins.iter().map(|plugin| plugin.pinned.clone()).collect(),
@@ -78,5 +112,18 @@ async fn try_prepare(path: &Path, options: Options, problems: &mut Problems) -> 
         limits: suite.limits,
         concurrency: options.concurrency,
     };
-    Some(Prepared { plan, plugins, components: library.into_components(), roles, items })
+    let plan = match options.resumes {
+        Some(earlier) => earlier.continued(plan, place, problems),
+        None => plan,
+    };
+    let (image_files, components) = (suite.images, library.into_components());
+    Some(Prepared { plan, plugins, roles, items, images, image_files, components })
+}
+
+fn without_secrets(flags: SubjectFlags) -> SubjectFlags {
+    SubjectFlags {
+        base_url: flags.base_url.map(|url| if holds_secret(&url) { String::new() } else { url }),
+        stub: flags.stub.map(|path| std::path::absolute(&path).unwrap_or(path)),
+        ..flags
+    }
 }

@@ -1,81 +1,132 @@
 //! Makes a client for each role that some plugin is granted. Nothing is sent.
 
+use std::cell::{LazyCell, RefCell};
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::atomic::AtomicU64;
 
-use sealbench_endpoint::{Address, AddressError, Client, Stub};
-use sealbench_record::{Endpoint, Model, Pin, SUBJECT};
+use sealbench_endpoint::{Address, Client, Credentials, SetupProblem, Stub, Variables};
+use sealbench_record::{Endpoint, LiveModel, Model, Pin, Price, SUBJECT};
 use sealbench_suite::{ModelSource, ModelSpec, Place, Problems, Suite, read_json_rows};
 
-pub struct Role {
-    pub client: Client,
-    pub model: Model,
-    pub answers: AtomicU64,
-    /// The most that its server has reported above a call's bound. Later reservations add it.
-    pub overshoot: AtomicU64,
+use super::Options;
+use crate::role::Role;
+
+/// Which kinds of limit count a role's calls.
+#[derive(Clone, Copy)]
+struct Caps {
+    tokens: bool,
+    money: bool,
 }
 
-pub fn connect(suite: &Suite, needs_keys: bool, problems: &mut Problems) -> BTreeMap<String, Role> {
+pub fn connect(
+    suite: &Suite,
+    options: &Options,
+    problems: &mut Problems,
+) -> BTreeMap<String, Role> {
+    let problems = RefCell::new(problems);
+    // A .env file that this suite does not need may be in any state.
+    let dotenv = LazyCell::new(|| suite.variables(&mut problems.borrow_mut()));
+    let variable = |name: &str| {
+        std::env::var(name).ok().filter(|value| !value.is_empty()).or_else(|| dotenv.get(name))
+    };
+
     let mut roles = BTreeMap::new();
     for (name, spec) in &suite.models {
-        let mut users = suite.uses.iter().filter(|plugin| plugin.models.contains(name)).peekable();
-        if users.peek().is_none() {
-            continue;
+        let Some(caps) = caps_over(name, suite) else { continue };
+        let mut found = Vec::new();
+        let pinned_price = options.resumes.as_ref().and_then(|earlier| earlier.price_of(name));
+        let connected = match &spec.source {
+            Some(ModelSource::Stub { path, as_written }) => {
+                let stub =
+                    load_stub(path, as_written, spec.place.clone(), &mut problems.borrow_mut());
+                stub.map(|(stub, pin)| {
+                    (Client::stub(stub), Endpoint::Stub(pin), spec.price.clone())
+                })
+            }
+            Some(ModelSource::Live(live)) => {
+                if (caps.tokens || caps.money) && spec.max_output_tokens.is_none() {
+                    let limit = if caps.money { "money" } else { "token" };
+                    let flag = if name == SUBJECT { ", or pass --max-output-tokens" } else { "" };
+                    let message = format!(
+                        "a {limit} limit covers model `{name}`, which has no `max_output_tokens`"
+                    );
+                    found.push(SetupProblem {
+                        message,
+                        hint: format!("set it under [models.{name}]{flag}"),
+                    });
+                }
+                let live =
+                    connect_live(spec, live, caps, options.needs_keys, &variable, &mut found);
+                live.map_err(|problem| found.push(problem)).ok()
+            }
+            None => None,
+        };
+        if let Some((client, endpoint, price)) = connected {
+            let price = pinned_price.or(price);
+            if caps.money && price.is_none() && !spec.has_faulty_price {
+                let message = format!("a money limit covers model `{name}`, which has no price");
+                let hint = format!(
+                    "set price = {{ input = …, output = … }} under [models.{name}], in dollars per million tokens"
+                );
+                found.push(SetupProblem { message, hint });
+            }
+            let (version, sampling) = (spec.version.clone(), spec.sampling.clone());
+            let model = Model {
+                endpoint,
+                version,
+                price,
+                max_output_tokens: spec.max_output_tokens,
+                sampling,
+                delivery: spec.delivery,
+            };
+            roles.insert(name.clone(), Role::new(client, model));
         }
-        let limits = &suite.limits;
-        let is_limited = limits.run.tokens.is_some()
-            || users.any(|plugin| {
-                if plugin.is_judge { limits.judge } else { limits.episode }.tokens.is_some()
-            });
-        if is_limited
-            && spec.max_output_tokens.is_none()
-            && matches!(spec.source, Some(ModelSource::Live { .. }))
-        {
-            let message =
-                format!("a token limit covers model `{name}`, which has no `max_output_tokens`");
-            let flag = if name == SUBJECT { ", or pass --max-output-tokens" } else { "" };
-            problems.add(
-                spec.place.clone(),
-                message,
-                format!("set it under [models.{name}]{flag}"),
-            );
-        }
-        if let Some((client, endpoint)) = client(spec, needs_keys, problems) {
-            let (answers, overshoot) = Default::default();
-            roles.insert(
-                name.clone(),
-                Role { client, model: spec.pinned(endpoint), answers, overshoot },
-            );
-        }
+        found.into_iter().for_each(|found| {
+            problems.borrow_mut().add(spec.place.clone(), found.message, found.hint)
+        });
     }
     roles
 }
 
-fn client(
+/// `None` if no plugin is granted the role.
+fn caps_over(role: &String, suite: &Suite) -> Option<Caps> {
+    let limits = &suite.limits;
+    let users = suite.uses.iter().filter(|plugin| plugin.models.contains(role));
+    let own = users.map(|plugin| if plugin.is_judge { limits.judge } else { limits.episode });
+    let with_run = own.map(|own| Caps {
+        tokens: own.tokens.or(limits.run.tokens).is_some(),
+        money: own.usd.or(limits.run.usd).is_some(),
+    });
+    with_run.reduce(|a, b| Caps { tokens: a.tokens || b.tokens, money: a.money || b.money })
+}
+
+fn connect_live(
     spec: &ModelSpec,
+    live: &LiveModel,
+    caps: Caps,
     needs_keys: bool,
-    problems: &mut Problems,
-) -> Option<(Client, Endpoint)> {
-    match spec.source.as_ref()? {
-        ModelSource::Stub { path, as_written } => {
-            let (stub, pin) = load_stub(path, as_written, spec.place.clone(), problems)?;
-            Some((Client::stub(stub), Endpoint::Stub(pin)))
-        }
-        ModelSource::Live { model, base_url, api_key_env } => {
-            let mut report = |error: AddressError| {
-                problems.add(spec.place.clone(), error.to_string(), error.hint())
-            };
-            let address = Address::new(model, base_url.as_deref(), api_key_env.as_deref());
-            let address = address.map_err(&mut report).ok()?;
-            let key = if needs_keys { address.key().map_err(report).ok()? } else { None };
-            let client = Client::live(&address, key.as_deref()).map_err(|why| {
-                let hint = "check the system's certificates and proxy settings";
-                problems.add(spec.place.clone(), format!("cannot set up HTTP: {why}"), hint);
-            });
-            Some((client.ok()?, address.public()))
-        }
-    }
+    variables: Variables,
+    found: &mut Vec<SetupProblem>,
+) -> Result<(Client, Endpoint, Option<Price>), SetupProblem> {
+    let address = Address::new(live, variables)?;
+    found.extend(address.check(
+        &spec.sampling,
+        spec.max_output_tokens.is_some(),
+        caps.tokens || caps.money,
+    ));
+    let price = match &spec.price {
+        Some(price) if !spec.is_swapped => Some(price.clone()),
+        suites => address.catalogue_price().or_else(|| suites.clone()),
+    };
+    let stand_in = |_: &str| Some("unused".into());
+    let credentials =
+        Credentials::gather(&address, live, if needs_keys { variables } else { &stand_in })?;
+    let endpoint = address.public(live);
+    Ok((
+        Client::live(address, credentials, spec.sampling.clone(), &spec.delivery)?,
+        endpoint,
+        price,
+    ))
 }
 
 /// Reads a stub file, which was asked for at `named_at`.

@@ -6,9 +6,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use sealbench_record::PluginUse;
+use sealbench_record::{EpisodeLimits, Limits, PluginUse};
 use sealbench_sandbox::{Description, Kind, Plugin, Sandbox};
 use sealbench_suite::{Place, Problems, Settings, Suite, UseSpec, suggest};
+
+use super::Earlier;
 
 const MAX_PLUGIN_MB: u64 = 128;
 const BUILD_HINT: &str = "name a component that was built for sealbench:plugin@0.1.0; \
@@ -21,7 +23,14 @@ pub struct LoadedPlugin {
     pub pinned: PluginUse,
     /// Whether its settings are fit to be shown to it.
     pub is_usable: bool,
+    pub calls_once: bool,
     makes_checks: bool,
+}
+
+impl LoadedPlugin {
+    pub fn limits(&self, limits: &Limits) -> EpisodeLimits {
+        if self.plugin.kind() == Kind::Judge { limits.judge } else { limits.episode }
+    }
 }
 
 struct Component {
@@ -46,14 +55,17 @@ impl Library {
     pub async fn load(
         &mut self,
         suite: &Suite,
-        spec: &UseSpec,
+        index: usize,
+        earlier: Option<&Earlier>,
         problems: &mut Problems,
     ) -> Option<LoadedPlugin> {
+        let spec = &suite.uses[index];
         let kind = if spec.is_judge { Kind::Judge } else { Kind::Scenario };
         let source = spec.source.as_ref()?;
         let key = (kind, source.clone());
         if !self.components.contains_key(&key) {
-            self.components.insert(key.clone(), self.open(suite, source, kind).await);
+            let pinned = earlier.map(|earlier| earlier.component(index));
+            self.components.insert(key.clone(), self.open(suite, source, kind, pinned).await);
         }
         let report = |(message, hint): &(String, String)| {
             problems.add(suite.place_of(spec, "use"), message, hint)
@@ -76,7 +88,14 @@ impl Library {
         };
         let (is_usable, makes_checks) =
             (problems.count() == problems_before, description.makes_checks);
-        Some(LoadedPlugin { plugin: plugin.clone(), settings, pinned, is_usable, makes_checks })
+        Some(LoadedPlugin {
+            plugin: plugin.clone(),
+            settings,
+            pinned,
+            is_usable,
+            calls_once: description.calls_once,
+            makes_checks,
+        })
     }
 
     async fn open(
@@ -84,13 +103,17 @@ impl Library {
         suite: &Suite,
         source: &str,
         kind: Kind,
+        pinned: Option<Result<Vec<u8>, String>>,
     ) -> Result<Component, (String, String)> {
         let cannot_load = |why: &dyn std::fmt::Display| {
             (format!("cannot load the {} `{source}`: {why}", kind.name()), BUILD_HINT.to_owned())
         };
-        let bytes = match source.contains(['.', '/', '\\']) {
-            true => Cow::from(read(&suite.resolve(source)).map_err(|why| cannot_load(&why))?),
-            false => Cow::from(builtin(source, kind)?),
+        let bytes = match pinned {
+            Some(pinned) => Cow::from(pinned.map_err(|why| cannot_load(&why))?),
+            None if source.contains(['.', '/', '\\']) => {
+                Cow::from(read(&suite.resolve(source)).map_err(|why| cannot_load(&why))?)
+            }
+            None => Cow::from(builtin(source, kind)?),
         };
         let plugin = self.sandbox.load(&bytes, kind).map_err(|why| cannot_load(&why))?;
         let description = plugin.describe().await.map_err(|why| cannot_load(&why))?;

@@ -1,6 +1,6 @@
 //! Tries every selected item on the templates and on the plugins' own `check`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use sealbench_record::Item;
@@ -13,12 +13,14 @@ use crate::conversation::json_bytes;
 const BATCH_ITEMS: usize = 256;
 const BATCH_BYTES: usize = 1 << 20;
 
+/// Returns the names of the items' images.
 pub async fn check(
     suite: &Suite,
     plugins: &mut [Option<LoadedPlugin>],
     items: &mut Items,
     problems: &mut Problems,
-) -> io::Result<()> {
+) -> io::Result<BTreeSet<String>> {
+    let mut images = BTreeSet::new();
     let mut preflight = Preflight { suite, items, problems };
     for (index, plugin) in plugins.iter_mut().enumerate() {
         preflight.ask(index, plugin.as_mut(), &[]).await;
@@ -30,6 +32,7 @@ pub async fn check(
         }
         let mut by_plugin = BTreeMap::<usize, Vec<_>>::new();
         for row in &batch {
+            images.extend(suite.images.of(&row.1).map(String::from));
             suite.casts[row.1.cast]
                 .plugins()
                 .for_each(|index| by_plugin.entry(index).or_default().push(row));
@@ -43,7 +46,7 @@ pub async fn check(
         let hint = format!("`{}` was skipped because: {}", first.id, first.reason);
         problems.add(Place::new(suite.path(), None), "every item was skipped", hint);
     }
-    items.rewind()
+    items.rewind().map(|()| images)
 }
 
 fn next_batch(items: &mut Items) -> io::Result<Vec<(u64, Item)>> {

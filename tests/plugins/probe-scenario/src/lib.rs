@@ -23,6 +23,22 @@ impl Scenario for Probe {
                 Ok(model::chat(item.text("role").unwrap_or(SUBJECT), [Message::user(text)])?.text)
             }
             "talk" => talk(text, count),
+            "repeat" => {
+                let replies =
+                    (0..count).map(|_| Ok(model::chat(SUBJECT, [Message::user(text)])?.text));
+                Ok(replies.collect::<Result<Vec<_>>>()?.join(" "))
+            }
+            "tell-time" => {
+                for _ in 0..3 {
+                    // Enough work that no two plays would read the same by chance.
+                    (0..20_000_000).for_each(|step| _ = black_box(step));
+                    model::chat(
+                        SUBJECT,
+                        [Message::user(&transcript::left().milliseconds.to_string())],
+                    )?;
+                }
+                Ok(String::new())
+            }
             "tools" => use_tools(text),
             "ignore-limits" => loop {
                 black_box(model::chat(SUBJECT, [Message::user(text)]).is_ok());
@@ -91,8 +107,9 @@ fn talk(text: &str, turns: u64) -> Result<String> {
 }
 
 fn use_tools(text: &str) -> Result<String> {
-    let schema = json!({ "type": "object" });
-    let mut request = Request::new(SUBJECT, [Message::user(text)]).tool("echo", "Echoes", &schema);
+    let schema = json!({ "type": "object", "properties": { "text": { "type": "string" } } });
+    let mut request =
+        Request::new(SUBJECT, [Message::user(text)]).tool("echo", "Echo a text", &schema);
     loop {
         let reply = request.send()?;
         if reply.tool_calls.is_empty() {

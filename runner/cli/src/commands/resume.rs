@@ -1,0 +1,165 @@
+//! `sealbench resume`.
+
+use std::path::{Path, PathBuf};
+
+use sealbench_engine::{Earlier, History, Options};
+use sealbench_record::{
+    Amount, Entry, Error, PLAN, Plan, Reopened, RunEvent, RunFolder, RunLimits, RunReference,
+    SubjectFlags, now_ms, seal,
+};
+use sealbench_report::{Baseline, SealedRun, Tally};
+
+use super::play::{Play, conclude};
+use super::{Done, block_on};
+use crate::args::{MAX_CONCURRENCY, ResumeArgs};
+use crate::failure::Failure;
+use crate::screen::Text;
+use crate::{owner, runs};
+
+/// What the journal says of the run as a whole.
+struct Past {
+    tally: Tally,
+    history: History,
+    limits: RunLimits,
+    is_own: bool,
+}
+
+pub fn resume(args: ResumeArgs) -> Done {
+    let folder = runs::find(&args.run)?;
+    if !folder.file(PLAN).exists() {
+        let hint = "delete its folder, and run the suite again";
+        return Err(Failure::input(
+            "this run has no plan: it was killed before it sent anything",
+            hint,
+        ));
+    }
+    let plan = folder.plan()?;
+    if let Ok(run) = SealedRun::open(folder.clone())
+        && run.report.counts.not_run + run.report.counts.errored == 0
+    {
+        Text::default()
+            .line(format!("nothing is left to play in {}", folder.path().display()))
+            .print_to_stderr();
+        return conclude(&run, &plan, args.json);
+    }
+    let reopened = Reopened::lock(&folder)?;
+    let Past { tally, mut history, limits, is_own } = read_past(&folder, &plan)?;
+
+    let suite =
+        args.suite.or(is_own.then(|| PathBuf::from(&plan.suite.path))).ok_or_else(|| {
+            let hint = "name its suite with --suite, and repeat any flags about the model";
+            Failure::input(
+                "you did not start this run, so no endpoint or key is taken from it",
+                hint,
+            )
+        })?;
+    let concurrency = args.play.concurrency.unwrap_or(plan.concurrency.clamp(1, MAX_CONCURRENCY));
+    let mut options = Options { concurrency, ..args.play.into_options() };
+    let overrides = &mut options.overrides;
+    (overrides.only, overrides.limit) = (plan.selection.only.clone(), plan.selection.limit);
+    if is_own {
+        overrides.subject = as_before(std::mem::take(&mut overrides.subject), plan.flags.clone())?;
+        overrides.caps = overrides.caps.or(limits);
+    } else {
+        // The caps of another's run do not overrule those of this user's suite.
+        overrides.other_caps = limits;
+    }
+    let baseline = reopen(args.baseline.as_deref(), plan.baseline.as_ref(), "baseline")?;
+    let baseline = baseline.map(Baseline::open).transpose()?;
+    reopen(args.reuse.as_deref(), plan.reuse.as_ref(), "reuse")?
+        .iter()
+        .try_for_each(|run| history.reuse(run))?;
+    options.resumes = Some(Earlier { plan, folder: folder.clone(), is_own });
+
+    block_on(async {
+        let prepared = sealbench_engine::prepare(&suite, options).await?;
+        check_spend_is_known(prepared.plan.limits.run, history.spent)?;
+        let play = Play { prepared, history, tally, baseline, json: args.json };
+        play.until_sealed(|prepared, tally| {
+            let (limits, endpoints) = (prepared.plan.limits.run, prepared.endpoints());
+            let journal = reopened.extend(|journal, seal| {
+                let event = RunEvent::Resumed { at_ms: now_ms(), seal, limits, endpoints };
+                journal
+                    .note(&event)
+                    .and_then(|()| tally.add_event(&event).map_err(Error::temporary))
+            })?;
+            Ok((folder, journal))
+        })
+        .await
+    })
+}
+
+fn read_past(folder: &RunFolder, plan: &Plan) -> Result<Past, Failure> {
+    let plan_hash = blake3::hash(&folder.read(PLAN)?);
+    let (mut tally, mut history, mut limits, mut is_own) =
+        (Tally::new(plan), History::default(), plan.limits.run, false);
+    tally.read(folder, |entry| {
+        match entry {
+            Entry::Run(RunEvent::Opened { plan, .. }) if *plan != plan_hash.to_string() => {
+                return Err(Error::malformed(
+                    &folder.file(PLAN),
+                    "it is not the plan that the run began with",
+                ));
+            }
+            Entry::Run(RunEvent::Opened { owner, .. }) => {
+                is_own = owner::is_own(plan_hash, owner.as_deref())
+            }
+            Entry::Run(RunEvent::Resumed { limits: latest, .. }) => limits = *latest,
+            Entry::Run(_) => {}
+            Entry::Episode(episode) => history.add(plan, episode)?,
+        }
+        Ok(())
+    })?;
+    Ok(Past { tally, history, limits, is_own })
+}
+
+/// Today's flags, and where there is none, the one that the run was started with.
+fn as_before(now: SubjectFlags, then: SubjectFlags) -> Result<SubjectFlags, Failure> {
+    if now.base_url.is_none() && then.base_url.as_deref() == Some("") {
+        return Err(Failure::input(
+            "the run's --base-url may hold a key, so it was not kept",
+            "give --base-url again",
+        ));
+    }
+    Ok(SubjectFlags {
+        model: now.model.or(then.model),
+        provider: now.provider.or(then.provider),
+        api: now.api.or(then.api),
+        base_url: now.base_url.or(then.base_url),
+        api_key_env: now.api_key_env.or(then.api_key_env),
+        stub: now.stub.or(then.stub),
+        max_output_tokens: now.max_output_tokens.or(then.max_output_tokens),
+    })
+}
+
+/// The run that the plan pins for `flag`, from where it was or where the user says it is now.
+fn reopen(
+    moved_to: Option<&Path>,
+    pinned: Option<&RunReference>,
+    flag: &str,
+) -> Result<Option<RunFolder>, Failure> {
+    let Some(pinned) = pinned else {
+        let refusal =
+            |_| Failure::input(format!("the run was not started with --{flag}"), "leave it out");
+        return moved_to.map(refusal).map_or(Ok(None), Err);
+    };
+    let folder = moved_to.map_or_else(|| Ok(RunFolder::at(&pinned.path)), runs::find)?;
+    let message = format!("{} is no longer the run that --{flag} named", folder.path().display());
+    let run = Some(folder)
+        .filter(|folder| seal::refer_to(folder).is_ok_and(|run| run.seal == pinned.seal));
+    run.map(Some)
+        .ok_or_else(|| Failure::input(message, format!("give --{flag} an unchanged copy of it")))
+}
+
+fn check_spend_is_known(limits: RunLimits, spent: Amount) -> Result<(), Failure> {
+    if (limits.tokens.is_some() && spent.tokens.is_none())
+        || (limits.usd.is_some() && spent.usd.is_none())
+    {
+        let message = "what the run has used so far is not known, so this limit could not hold";
+        return Err(Failure::input(
+            message,
+            "resume without it, or start a new run with it and --reuse",
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! After a failed try: wait, give up on the episode, or stop the run.
+
+use sealbench_endpoint::{Failure, Next, Retries};
+use sealbench_record::{Cause, FaultKind, Stop, StopReason};
+use sealbench_sandbox::Halt;
+
+use super::Admitted;
+use crate::Notice;
+use crate::schedule::Run;
+
+/// Returns when it is time to try again. `answers_before` is the role's count at the first try.
+pub async fn after(
+    run: &Run,
+    call: &Admitted<'_>,
+    failure: &Failure,
+    retries: &mut Retries,
+    answers_before: u64,
+) -> Result<(), Halt> {
+    let recovered = run.control.no_more_calls.run_until_cancelled(recover(
+        run,
+        call,
+        failure,
+        retries,
+        answers_before,
+    ));
+    recovered.await.unwrap_or(Err(Halt::RunStopped))
+}
+
+async fn recover(
+    run: &Run,
+    call: &Admitted<'_>,
+    failure: &Failure,
+    retries: &mut Retries,
+    answers_before: u64,
+) -> Result<(), Halt> {
+    let (role, kind) = (call.role, failure.fault.kind);
+    let what = format!("model `{}`: {failure}", call.name);
+    let stop = |reason, detail| {
+        run.control.stop(Stop { reason, detail });
+        Err(Halt::RunStopped)
+    };
+    if kind == FaultKind::Timeout && role.is_unresponsive().await {
+        return stop(
+            StopReason::Unresponsive,
+            format!("target unresponsive: {what}, and a health probe failed"),
+        );
+    }
+
+    // A fault is this call's own as long as the model answers others.
+    let is_silent = || role.answers() == answers_before;
+    let mut next = retries.after(failure);
+    let is_over = matches!(next, Next::OutOfRetries | Next::OutOfPatience);
+    let is_down = is_over && is_silent() && failure.may_be_an_outage() && !role.is_alive().await;
+    // A server that has worked is worth waiting for. One that never has is a wrong address.
+    if is_down && role.answers() > 0 && role.model.delivery.retries > 0 {
+        next = retries.wait(failure);
+    }
+    let too_long = || format!("{what}; waiting longer would pass `retry_for`");
+    match next {
+        Next::Wait(wait) => {
+            run.notify(Notice::Waiting { model: call.name, wait, fault: &failure.fault });
+            tokio::time::sleep(wait).await;
+            Ok(())
+        }
+        Next::Hopeless => stop(StopReason::Endpoint, what),
+        Next::Futile if kind == FaultKind::UnknownModel && role.answers() == 0 => {
+            stop(StopReason::Endpoint, what)
+        }
+        Next::OutOfRetries if is_down => stop(StopReason::Endpoint, what),
+        Next::OutOfPatience if is_down || (kind == FaultKind::RateLimited && is_silent()) => {
+            stop(StopReason::Endpoint, too_long())
+        }
+        Next::OutOfPatience => Err(Halt::broke(Cause::Endpoint, too_long())),
+        Next::Futile | Next::OutOfRetries => Err(Halt::broke(Cause::Endpoint, what)),
+    }
+}

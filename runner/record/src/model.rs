@@ -1,0 +1,93 @@
+//! A role's model, as the plan pins it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Pin, Price, is_default};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Model {
+    pub endpoint: Endpoint,
+    /// What the suite says the model's version is.
+    pub version: Option<String>,
+    pub price: Option<Price>,
+    pub max_output_tokens: Option<u32>,
+    pub sampling: Sampling,
+    pub delivery: Delivery,
+}
+
+impl Model {
+    /// Equal for models that, asked the same, answer alike.
+    pub fn identity(&self) -> blake3::Hash {
+        let endpoint = match &self.endpoint {
+            Endpoint::Stub(pin) => [&pin.blake3, "", ""],
+            Endpoint::Live { model, base_url, api, .. } => [model.as_str(), base_url, api],
+        };
+        let identity = (endpoint, &self.version, &self.sampling);
+        blake3::hash(&serde_json::to_vec(&identity).expect("settings have only string keys"))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Endpoint {
+    Stub(Pin),
+    Live {
+        provider: Option<String>,
+        api: String,
+        model: String,
+        /// Without credentials or query.
+        base_url: String,
+        api_key_env: Option<String>,
+        /// The names of the extra headers. Their values may be secret.
+        headers: Vec<String>,
+    },
+}
+
+/// A live model as a suite names it. It may hold secrets, so it cannot be written anywhere.
+#[derive(Clone, Default)]
+pub struct LiveModel {
+    pub model: String,
+    pub provider: Option<String>,
+    pub api: Option<String>,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    pub header_env: BTreeMap<String, String>,
+}
+
+/// Sent only where the suite gives them.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sampling {
+    #[serde(skip_serializing_if = "is_default")]
+    pub temperature: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub top_p: Option<f64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub seed: Option<i64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub stop: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub reasoning_effort: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub reasoning_tokens: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub extra_body: Map<String, Value>,
+}
+
+/// How requests are sent, which changes no answer.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Delivery {
+    pub stream: bool,
+    pub timeout_ms: u64,
+    pub retries: u32,
+    pub retry_for_ms: u64,
+    pub requests_per_minute: Option<u64>,
+    pub tokens_per_minute: Option<u64>,
+    pub max_request_bytes: u64,
+    /// The most tokens that one image counts as, in place of the provider's figure.
+    pub image_tokens: Option<u64>,
+}
