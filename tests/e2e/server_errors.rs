@@ -7,15 +7,15 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 #[derive(Debug, PartialEq)]
-enum Leads {
-    ToRetry,
-    ToError,
-    ToStop,
+enum LeadsTo {
+    Retry,
+    Error,
+    Stop,
 }
 
 /// Answers the first request with `fault` and any other rightly, and returns the fault's record.
 #[track_caller]
-fn assert_leads(settings: &str, fault: Reply, kind: &str, expected: Leads) -> Ran {
+fn assert_leads(settings: &str, fault: Reply, kind: &str, expected: LeadsTo) -> Ran {
     let good = json!({"choices": [{"message": {"content": "0"}, "finish_reason": "stop"}], "status": "completed",
         "output": [{"type": "message", "content": [{"text": "0"}]}], "content": [{"type": "text", "text": "0"}], "stop_reason": "end_turn"});
     let model = Mock::playing([fault, Reply::raw(200, good)]);
@@ -23,9 +23,9 @@ fn assert_leads(settings: &str, fault: Reply, kind: &str, expected: Leads) -> Ra
         .numbers(1);
     let run = project.against(&model).run("");
     let leads = match (run.column("outcome")[0].as_str(), model.count()) {
-        ("passed", 2) => Leads::ToRetry,
-        ("errored", 1) => Leads::ToError,
-        ("not_run", 1) => Leads::ToStop,
+        ("passed", 2) => LeadsTo::Retry,
+        ("errored", 1) => LeadsTo::Error,
+        ("not_run", 1) => LeadsTo::Stop,
         other => panic!("{other:?}: {}", run.stdout),
     };
     assert_eq!(
@@ -67,7 +67,7 @@ data: {"type": "error", "error": {"type": "overloaded_error", "message": "Overlo
         // As llama.cpp does when it cannot parse the tool call that it has already generated.
         ("", Reply::error(500, "Failed to parse tool call arguments as JSON")),
     ] {
-        let usage = &assert_leads(settings, fault, "server", Leads::ToRetry).report()["usage"];
+        let usage = &assert_leads(settings, fault, "server", LeadsTo::Retry).report()["usage"];
         assert_eq!(
             (&usage["charged_tokens"], &usage["reserved_tokens"]),
             (&json!(180), &json!(180))
@@ -95,7 +95,7 @@ fn a_stream_that_ends_early_is_no_answer() {
             vec![json!({"type": "response.output_text.delta", "delta": "0"})],
         ),
     ] {
-        assert_leads(settings, Reply::stream(&events), "dropped", Leads::ToRetry);
+        assert_leads(settings, Reply::stream(&events), "dropped", LeadsTo::Retry);
     }
 }
 
@@ -110,7 +110,7 @@ fn a_200_without_an_answer_is_never_a_wrong_one() {
             "",
             Reply::raw(200, json!({"choices": [choice]})),
             "malformed",
-            Leads::ToRetry,
+            LeadsTo::Retry,
         );
     }
     for reason in ["error", "abort", "aborted", "insufficient_system_resource"] {
@@ -118,12 +118,12 @@ fn a_200_without_an_answer_is_never_a_wrong_one() {
             "",
             Reply::completion(json!({"content": "1"}), reason, Value::Null),
             "server",
-            Leads::ToRetry,
+            LeadsTo::Retry,
         );
     }
     let ended = |reason| Reply::raw(200, json!({"content": [], "stop_reason": reason}));
-    assert_leads("api = 'messages'", ended("schema_enforcement_failed"), "server", Leads::ToRetry);
-    assert_leads("api = 'messages'", ended("pause_turn"), "rejected", Leads::ToError);
+    assert_leads("api = 'messages'", ended("schema_enforcement_failed"), "server", LeadsTo::Retry);
+    assert_leads("api = 'messages'", ended("pause_turn"), "rejected", LeadsTo::Error);
 }
 
 #[test]
@@ -140,16 +140,16 @@ fn an_account_without_money_stops_the_run() {
         error(429, json!({"details": {"error_code": "enforced_spend_limit_reached"}})),
         Reply::raw(429, per_day),
     ] {
-        assert_leads("", fault, "no_credit", Leads::ToStop);
+        assert_leads("", fault, "no_credit", LeadsTo::Stop);
     }
     assert_leads(
         "",
         Reply::error(402, "in-flight budget").header("retry-after", "0"),
         "rate_limited",
-        Leads::ToRetry,
+        LeadsTo::Retry,
     );
-    assert_leads("", Reply::error(400, "API key not valid"), "denied", Leads::ToStop);
-    assert_leads("", Reply::error(404, "model_not_found"), "unknown_model", Leads::ToStop);
+    assert_leads("", Reply::error(400, "API key not valid"), "denied", LeadsTo::Stop);
+    assert_leads("", Reply::error(404, "model_not_found"), "unknown_model", LeadsTo::Stop);
 }
 
 #[test]
@@ -158,7 +158,7 @@ fn every_way_of_saying_how_long_to_wait_is_heeded() {
     let details = json!([{"violations": [{"quotaId": "GenerateRequestsPerMinutePerProject"}]}, {"retryDelay": "1s"}]);
     let gemini = json!([{"error": {"code": 429, "message": "You exceeded your current quota", "details": details}}]);
     let waits = |fault| {
-        let run = assert_leads("", fault, "rate_limited", Leads::ToRetry);
+        let run = assert_leads("", fault, "rate_limited", LeadsTo::Retry);
         assert!(run.report()["elapsed_ms"].as_u64().unwrap() >= 700, "{}", run.stderr);
         assert_eq!(run.report()["usage"]["charged_tokens"], 90, "only the answered try is charged");
     };
@@ -168,32 +168,32 @@ fn every_way_of_saying_how_long_to_wait_is_heeded() {
     waits(Reply::raw(429, gemini));
 
     let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
-    assert_leads("", limited().header("retry-after", &in_an_hour), "rate_limited", Leads::ToStop)
+    assert_leads("", limited().header("retry-after", &in_an_hour), "rate_limited", LeadsTo::Stop)
         .says("`retry_for`");
 }
 
 #[test]
 fn the_status_or_the_server_s_own_word_decides_a_retry() {
     for status in [408, 409, 500, 503, 529] {
-        assert_leads("", Reply::error(status, "later"), "server", Leads::ToRetry);
+        assert_leads("", Reply::error(status, "later"), "server", LeadsTo::Retry);
     }
     assert_leads(
         "",
         Reply::error(500, "no").header("x-should-retry", "false"),
         "server",
-        Leads::ToError,
+        LeadsTo::Error,
     );
     assert_leads(
         "",
         Reply::error(400, "yes").header("x-should-retry", "true"),
         "rejected",
-        Leads::ToRetry,
+        LeadsTo::Retry,
     );
     assert_leads(
         "",
         Reply::error(429, "Request too large for tokens per min"),
         "rejected",
-        Leads::ToError,
+        LeadsTo::Error,
     );
 }
 
@@ -206,7 +206,7 @@ fn a_conversation_that_does_not_fit_is_an_error_at_once() {
         json!({"message": "prompt is too long: 5000 tokens"}),
         json!({"message": "The input token count (5000) exceeds the maximum"}),
     ] {
-        assert_leads("", error(400, fault), "overflow", Leads::ToError);
+        assert_leads("", error(400, fault), "overflow", LeadsTo::Error);
     }
 }
 
@@ -220,7 +220,7 @@ fn ollama_dropping_old_messages_in_silence_is_noticed() {
 
 #[test]
 fn a_content_filter_is_an_error_for_a_request_and_is_counted_for_a_reply() {
-    assert_leads("", error(400, json!({"code": "content_filter"})), "filtered", Leads::ToError);
+    assert_leads("", error(400, json!({"code": "content_filter"})), "filtered", LeadsTo::Error);
     let events = [
         json!({"choices": [], "prompt_filter_results": []}),
         json!({"id": ""}),
