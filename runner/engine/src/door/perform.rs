@@ -7,7 +7,7 @@ use sealbench_endpoint::{Chat, Request, Retries};
 use sealbench_record::{Cause, Event, FaultKind, Limit, Reservation, RunFolder, millis};
 use sealbench_sandbox::{Halt, Reply};
 
-use super::{Admitted, Door, answer};
+use super::{Admitted, Door, answer, recover};
 use crate::budget::Hold;
 use crate::throttle::Slot;
 
@@ -44,8 +44,14 @@ impl<'run> Door<'_, 'run> {
             let (fault, ms) = (failure.fault.clone(), millis(sent.elapsed()));
             self.recorder.note(Event::Lost { call: call.number, fault, ms });
             self.settle(call, hold)?;
-            Box::pin(super::recover::after(self.run, call, &failure, &mut retries, answers_before))
-                .await?;
+            let recovery =
+                Box::pin(recover::after(self.run, call, &failure, &mut retries, answers_before));
+            self.run
+                .control
+                .no_more_calls
+                .run_until_cancelled(recovery)
+                .await
+                .ok_or(Halt::RunStopped)??;
         }
     }
 

@@ -16,23 +16,6 @@ pub async fn after(
     retries: &mut Retries,
     answers_before: u64,
 ) -> Result<(), Halt> {
-    let recovered = run.control.no_more_calls.run_until_cancelled(recover(
-        run,
-        call,
-        failure,
-        retries,
-        answers_before,
-    ));
-    recovered.await.unwrap_or(Err(Halt::RunStopped))
-}
-
-async fn recover(
-    run: &Run,
-    call: &Admitted<'_>,
-    failure: &Failure,
-    retries: &mut Retries,
-    answers_before: u64,
-) -> Result<(), Halt> {
     let (role, kind) = (call.role, failure.fault.kind);
     let what = format!("model `{}`: {failure}", call.name);
     let stop = |reason, detail| {
