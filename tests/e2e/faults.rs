@@ -231,3 +231,35 @@ fn an_outage_of_a_server_that_has_worked_is_waited_out() {
     let run = project.numbers(50).against(&never_up).run("--concurrency 1").exits(3);
     assert_eq!((&run.report()["counts"]["not_run"], never_up.count()), (&json!(50), 2));
 }
+
+#[test]
+fn a_model_that_fails_every_episode_stops_the_run_and_a_resume_gets_past_them() {
+    let model = Mock::new(|request| match request.prompt().parse().unwrap() {
+        0..20 => Reply::error(500, "broken"),
+        _ => Reply::text(request.prompt()),
+    });
+    let project = Project::new(&[DATASET, QA, NO_RETRIES]).numbers(100).against(&model);
+    let counts = &project
+        .run("--out run --concurrency 1")
+        .exits(3)
+        .says("failed 16 episodes in a row")
+        .report()["counts"];
+    assert_eq!([&counts["errored"], &counts["not_run"]], [16, 84]);
+    assert_eq!(project.sealbench("resume run").exits(0).report()["counts"]["passed"], 80);
+}
+
+#[test]
+fn a_first_signal_keeps_calls_in_flight_even_when_the_run_is_already_stopping() {
+    let model = Mock::playing([Reply::text("0").held_until(3), Reply::error(402, "no credit")]);
+    let project = Project::new(&[DATASET, QA]).numbers(2).against(&model);
+    let process = project.start_run("--out run");
+    wait_for("the refusal", || {
+        (model.count() == 2 && project.read("run/journal.jsonl").contains("no credit"))
+            .then_some(())
+    });
+    process.signal(Signal::TERM);
+    wait_for("the notice", || process.stderr_so_far().contains("stopping").then_some(()));
+    // A third request lets the first reply go.
+    project.run("--limit 1");
+    assert_eq!(process.finish().report()["usage"]["calls"], 1);
+}

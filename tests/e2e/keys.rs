@@ -179,6 +179,10 @@ fn a_key_goes_to_no_other_role_s_server_and_to_none_that_takes_its_place() {
     let project = Project::new(&suite).numbers(1).env("MY_KEY", KEY);
     project.run("").exits(0);
     project.run(&format!("--base-url {}", other.url())).exits(0);
+    project.suite(&[DATASET, QA, "[models.subject]\nmodel = 'openai/m'\napi_key_env = 'MY_KEY'"]);
+    project.sealbench("check --model openai/n").says("the key in MY_KEY");
+    project.sealbench("check --model deepseek/m").says("the key in DEEPSEEK_API_KEY");
+    project.run(&format!("--base-url {}", other.url())).exits(0);
     let has_key = |model: &Mock| {
         model.requests().iter().any(|request| format!("{:?}", request.headers).contains("planted"))
     };

@@ -227,3 +227,19 @@ fn the_run_s_time_limit_drops_calls_and_plugins_and_scores_none_of_them() {
     let run = project.run("--max-time 500ms --concurrency 2").exits(3).says("time limit of 500ms");
     assert_eq!(run.column("outcome"), ["not_run"; 3]);
 }
+
+#[test]
+fn a_remainder_too_small_for_the_server_is_the_limit_and_no_error() {
+    let limits = "[limits.episode]\ntokens = 40\n[models.subject]\nmax_output_tokens = 30";
+    let model = Mock::playing([
+        Reply::text("more"),
+        Reply::error(400, "max_tokens or model output limit was reached"),
+    ]);
+    assert_eq!(endless("talk", limits, &model).exits(0).column("stopped_by"), ["tokens"]);
+
+    let model = Mock::echo();
+    endless("talk", &format!("{limits}\nprovider = 'openrouter'"), &model)
+        .exits(0)
+        .says("limit on tokens");
+    assert_eq!(model.count(), 1);
+}

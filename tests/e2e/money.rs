@@ -19,10 +19,14 @@ fn assert_micros(dollars: &Value, micros: f64) {
 }
 
 fn cost_of(price: &str, usage: Value) -> Value {
+    cost_at("vllm", price, usage)
+}
+
+fn cost_at(provider: &str, price: &str, usage: Value) -> Value {
     let model = Mock::playing([Reply::completion(json!({"content": "0"}), "stop", usage)]);
     let project = Project::new(&[DATASET, QA, &format!("[models.subject]\nprice = {{ {price} }}")])
         .numbers(1);
-    project.against(&model).run("").exits(0).report()["usage"]["cost_usd"].clone()
+    project.against(&model).run(&format!("--provider {provider}")).exits(0).report()["usage"]["cost_usd"].clone()
 }
 
 #[test]
@@ -46,10 +50,13 @@ fn deepseek_s_cache_hits_and_openrouter_s_own_cost_are_read() {
     let price = "input = 2, output = 10, cached_input = 1";
     let hits = json!({"prompt_cache_hit_tokens": 30, "prompt_cache_miss_tokens": 10, "completion_tokens": 1});
     assert_micros(&cost_of(price, hits), 60.0);
-    assert_micros(
-        &cost_of(price, json!({"prompt_tokens": 1, "completion_tokens": 1, "cost": 0.000777})),
-        777.0,
-    );
+
+    let own = json!({"prompt_tokens": 1, "completion_tokens": 1, "cost": 0.000777});
+    let fee_only = json!({"prompt_tokens": 1, "completion_tokens": 1, "cost": 0.000001, "is_byok": true,
+                          "cost_details": {"upstream_inference_cost": 0.00002}});
+    assert_micros(&cost_at("openrouter", price, own.clone()), 777.0);
+    assert_micros(&cost_at("openrouter", price, fee_only), 21.0);
+    assert_micros(&cost_of(price, own), 12.0);
 }
 
 #[test]
@@ -86,6 +93,7 @@ fn under_a_cap_whatever_could_escape_it_is_refused_before_any_call() {
     }
     let escapes = [
         "n = 2",
+        "provider = { sort = 'throughput' }",
         "service_tier = 'priority'",
         "tools = [{ type = 'web_search' }]",
         "web_search_options = {}",
@@ -279,4 +287,20 @@ fn with_200_calls_in_flight_no_bad_night_passes_the_cap() {
         );
         project.sealbench("verify run").exits(0);
     }
+}
+
+#[test]
+fn usage_that_comes_with_a_failure_is_charged_and_a_passed_limit_is_said() {
+    let usage = json!({"prompt_tokens": 5000, "completion_tokens": 20});
+    let model = Mock::playing([Reply::completion(json!({"content": "half"}), "error", usage)]);
+    let run = Project::new(&[DATASET, QA, PRICED])
+        .numbers(5)
+        .against(&model)
+        .run("--concurrency 1 --max-tokens 3000");
+    let usage = &run.exits(3).says("passed its limit by 2,020 tokens").report()["usage"];
+    assert_eq!(
+        (model.count(), &usage["overruns"], &usage["cost_usd"]),
+        (1, &json!(1), &Value::Null)
+    );
+    assert_micros(&usage["charged_usd"], 5200.0);
 }

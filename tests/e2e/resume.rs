@@ -313,3 +313,33 @@ fn a_plugin_reads_the_same_time_left_when_it_is_played_again() {
     let prompts = model.prompts();
     assert_eq!((prompts.len(), &prompts[2]), (4, &prompts[3]));
 }
+
+#[test]
+fn a_cap_from_the_command_line_outlasts_a_move_to_another_machine() {
+    let model = Mock::new(|request| Reply::costing(request.prompt(), 80, 20));
+    let project = Project::new(&[
+        DATASET,
+        QA,
+        "[limits.run]\ntokens = 9999\n[models.subject]\nmax_output_tokens = 20",
+    ]);
+    let project = project.numbers(5).against(&model);
+    project.run("--out run --max-tokens 150").exits(3);
+    let (home, flags) = (
+        project.path("fresh"),
+        format!("--suite suite.toml --model mock --base-url {}", model.url()),
+    );
+    project
+        .env("XDG_STATE_HOME", home.to_str().unwrap())
+        .sealbench(&format!("resume run {flags}"))
+        .exits(3);
+    assert_eq!(model.count(), 1);
+}
+
+#[test]
+fn a_run_that_was_moved_to_another_server_does_not_slip_back() {
+    let (project, model, _) = out_of_credit();
+    let moved = Mock::playing([Reply::error(402, "no credit")]);
+    project.sealbench(&format!("resume run --base-url {}", moved.url())).exits(3);
+    project.sealbench("resume run").exits(2).says("last resumed against another server");
+    assert_eq!(model.count(), 11);
+}

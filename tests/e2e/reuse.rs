@@ -49,6 +49,7 @@ fn another_model_setting_or_server_is_asked_afresh() {
         ("", &moved, 0),
         ("temperature = 1", "", 0),
         ("version = '2'", "", 0),
+        ("headers = { X-Variant = 'b' }", "", 0),
         ("extra_body = { top_k = 1 }", "", 0),
     ] {
         project.suite(&[DATASET, QA, &subject(more)]);
@@ -103,4 +104,39 @@ fn what_a_killed_run_paid_for_can_be_reused() {
     wait_for("the second call", || (model.count() == 2).then_some(()));
     process.kill();
     project.run("--reuse first").exits(0).says("2 of 2 passed").says("1 answer from another run");
+}
+
+#[test]
+fn a_run_goes_on_when_the_run_it_reuses_was_resumed_or_is_gone() {
+    let model = Mock::new(|request| Reply::costing(request.prompt(), 80, 20));
+    let project = Project::new(&[DATASET, QA, "[models.subject]\nmax_output_tokens = 20"])
+        .numbers(4)
+        .against(&model);
+    project.run("--out first --max-tokens 150").exits(3);
+    for run in ["second", "third"] {
+        project.run(&format!("--out {run} --reuse first --max-tokens 1")).exits(3);
+    }
+    project.sealbench("resume first --max-tokens 999").exits(0);
+    project.sealbench("resume second").exits(0).says("4 answers from another run");
+    std::fs::remove_dir_all(project.path("first")).unwrap();
+    project.sealbench("resume third --max-tokens 999").exits(0).says("asked afresh");
+}
+
+#[test]
+fn a_reused_answer_counts_against_an_episode_at_today_s_price() {
+    let model = Mock::echo();
+    let suite = |input| {
+        format!(
+            "{PROBE}{}[limits.episode]\nusd = 0.001\n[[cases]]\ndo = 'talk'\ncount = 3\n[models.subject]\nmax_output_tokens = 5\nprice = {{ input = {input}, output = 1 }}",
+            probe_judge("pass")
+        )
+    };
+    let project = Project::new(&[&suite(99)]).against(&model);
+    assert_eq!(project.run("--out first").column("stopped_by"), ["usd"]);
+    project.suite(&[&suite(1)]);
+    let reusing = project.run("--reuse first").report();
+    assert_eq!(
+        (&reusing["reused_calls"], &reusing["digest"]),
+        (&json!(1), &project.run("").report()["digest"])
+    );
 }

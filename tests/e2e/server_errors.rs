@@ -1,5 +1,6 @@
 //! How real servers say that something went wrong, and what each must lead to.
 
+use std::io::{Read, Write};
 use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
@@ -103,6 +104,7 @@ fn a_stream_that_ends_early_is_no_answer() {
 fn a_200_without_an_answer_is_never_a_wrong_one() {
     for choice in [
         json!({"message": {}}),
+        json!({"message": {"content": "hal"}, "finish_reason": null}),
         json!({"message": {"content": null}, "finish_reason": null}),
         json!({"message": {"content": 7}, "finish_reason": "stop"}),
     ] {
@@ -113,6 +115,13 @@ fn a_200_without_an_answer_is_never_a_wrong_one() {
             LeadsTo::Retry,
         );
     }
+    let no_work = json!({"prompt_tokens": 0, "completion_tokens": 0});
+    assert_leads(
+        "",
+        Reply::completion(json!({"content": null}), "stop", no_work),
+        "malformed",
+        LeadsTo::Retry,
+    );
     for reason in ["error", "abort", "aborted", "insufficient_system_resource"] {
         assert_leads(
             "",
@@ -133,6 +142,7 @@ fn an_account_without_money_stops_the_run() {
         error(429, json!({"type": "insufficient_quota", "code": "project_spend_limit_exceeded"})),
         error(429, json!({"code": "credit_balance_exhausted"})),
         Reply::error(402, "Insufficient Balance"),
+        Reply::error(403, "Key limit exceeded"),
         error(
             400,
             json!({"type": "invalid_request_error", "message": "Your credit balance is too low"}),
@@ -149,6 +159,13 @@ fn an_account_without_money_stops_the_run() {
         LeadsTo::Retry,
     );
     assert_leads("", Reply::error(400, "API key not valid"), "denied", LeadsTo::Stop);
+    assert_leads("", error(200, json!({"type": "authentication_error"})), "denied", LeadsTo::Stop);
+    assert_leads(
+        "",
+        Reply::error(400, "Bad input: what is insufficient_quota PerDay?"),
+        "rejected",
+        LeadsTo::Error,
+    );
     assert_leads("", Reply::error(404, "model_not_found"), "unknown_model", LeadsTo::Stop);
 }
 
@@ -241,18 +258,36 @@ fn keep_alives_are_skipped_and_do_not_put_off_the_deadline() {
     let model = Mock::playing([blank_lines]);
     Project::new(&[DATASET, QA]).numbers(1).against(&model).run("").says("1 of 1 passed");
 
-    use std::io::Write;
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let project =
         Project::new(&[DATASET, QA, "[models.subject]\nretries = 0\ntimeout = '1s'", STREAM])
             .numbers(1);
     let process = project
         .start_run(&format!("--model m --base-url http://{}", listener.local_addr().unwrap()));
-    let (mut connection, _) = listener.accept().unwrap();
-    std::io::Read::read_exact(&mut connection, &mut [0]).unwrap();
-    connection.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n").unwrap();
+    let mut connection = begin_stream(&listener, "");
     wait_for("the client to hang up", || connection.write_all(b": PROCESSING\n\n").err());
     // Hanging up does not stop every provider's bill.
     let run = process.finish().exits(3).says("no reply in 1.0s");
     assert!(run.report()["usage"]["charged_tokens"].is_null());
+}
+
+#[test]
+fn a_whole_streamed_reply_is_kept_when_the_connection_then_breaks() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let project = Project::new(&[DATASET, QA, "[models.subject]\nretries = 0", STREAM]).numbers(1);
+    let process = project
+        .start_run(&format!("--model m --base-url http://{}", listener.local_addr().unwrap()));
+    let connection = begin_stream(&listener, "content-length: 9999\r\n");
+    let event = json!({"choices": [{"delta": {"content": "0"}, "finish_reason": "stop"}]});
+    write!(&connection, "data: {event}\n\n").unwrap();
+    connection.shutdown(std::net::Shutdown::Write).unwrap();
+    process.finish().exits(0).says("1 of 1 passed");
+}
+
+fn begin_stream(listener: &std::net::TcpListener, headers: &str) -> std::net::TcpStream {
+    let (mut connection, _) = listener.accept().unwrap();
+    connection.read_exact(&mut [0]).unwrap();
+    write!(connection, "HTTP/1.1 200 OK\r\n{headers}content-type: text/event-stream\r\n\r\n")
+        .unwrap();
+    connection
 }

@@ -239,9 +239,9 @@ impl Ran {
         serde_json::from_str(&self.stdout).unwrap()
     }
 
-    /// The run's folder, as the first line of standard error gives it.
+    /// The run's folder, as standard error gives it.
     pub fn folder(&self) -> &str {
-        self.stderr.lines().next().and_then(|line| line.split(" into ").nth(1)).expect(&self.stderr)
+        self.stderr.lines().find_map(|line| line.split(" into ").nth(1)).expect(&self.stderr)
     }
 
     pub fn file(&self, name: &str) -> String {

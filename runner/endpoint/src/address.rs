@@ -4,6 +4,7 @@ use sealbench_record::{Endpoint, LiveModel, Price, Sampling};
 use url::{Host, Url};
 
 use crate::provider::{AZURE_ENDPOINT, Api, GENERIC, PROVIDERS, Provider};
+use crate::secrets::names_a_secret;
 use crate::{SetupProblem, escapes, prices};
 
 /// Looks a variable up in the environment.
@@ -70,7 +71,12 @@ impl Address {
 
     /// What the plan may say of it.
     pub fn public(&self, live: &LiveModel) -> Endpoint {
+        let query = self.url.query_pairs().into_owned();
+        let open = Vec::from_iter(
+            query.chain(live.headers.clone()).filter(|(name, _)| !names_a_secret(name)),
+        );
         Endpoint::Live {
+            routing: blake3::hash(serde_json::json!(open).to_string().as_bytes()).to_string(),
             provider: Some(self.provider.name).filter(|name| !name.is_empty()).map(String::from),
             api: self.api.name().into(),
             model: self.model.clone(),

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use sealbench_record::{Delivery, FaultKind, Finish, Sampling, Usage};
+use sealbench_record::{Delivery, FaultKind, Finish, Sampling, Usage, Usd};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::live::Live;
@@ -12,6 +13,7 @@ use crate::wire::Fixed;
 use crate::{Address, Chat, Completion, Credentials, Failure, SetupProblem, Stub, failure};
 
 const MAX_MESSAGE_BYTES: usize = 500;
+const LEAST_RESPONSES_CAP: u32 = 16;
 const PROBE_DEADLINE: Duration = Duration::from_secs(10);
 
 enum Backend {
@@ -124,12 +126,20 @@ impl Client {
             Backend::Stub(stub) => (stub.post(request).await?, None),
         };
         self.secrets.mask_reply(&mut reply);
-        let mut completion = Completion { first_token, ..self.api.parse(&reply)? };
+        let usage = self.api.usage(&reply);
+        let completion =
+            self.read(&reply, request).map(|completion| Completion { first_token, ..completion });
+        completion.map_err(|failure| Failure { usage: usage.map(Box::new), ..failure })
+    }
+
+    fn read(&self, reply: &Value, request: &Request) -> Result<Completion, Failure> {
+        let mut completion = self.api.parse(reply)?;
+        completion.usd = reported_cost(&reply["usage"]).filter(|_| self.provider.reports_cost);
         let Some(usage) = completion.usage else { return Ok(completion) };
         if self.provider.drops_old_messages && usage.input < request.least_input {
+            let read = usage.input;
             let message = format!(
-                "the server read only {} tokens of the conversation; raise its context size",
-                usage.input
+                "the server read only {read} tokens of the conversation; raise its context size"
             );
             return Err(Failure::new(FaultKind::Overflow, message));
         }
@@ -140,6 +150,11 @@ impl Client {
         Ok(completion)
     }
 
+    /// The smallest output cap that the server takes.
+    pub fn least_cap(&self) -> u32 {
+        if self.api == Api::Responses { LEAST_RESPONSES_CAP } else { self.provider.least_cap }
+    }
+
     /// A health probe, which takes no longer than a request may.
     pub async fn is_alive(&self, timeout: Duration) -> bool {
         match &self.backend {
@@ -147,4 +162,13 @@ impl Client {
             Backend::Stub(_) => true,
         }
     }
+}
+
+/// With the user's own key for the model's maker, OpenRouter's `cost` is only its fee.
+fn reported_cost(usage: &Value) -> Option<Usd> {
+    let upstream = match usage["is_byok"] == true {
+        true => usage["cost_details"]["upstream_inference_cost"].as_f64()?,
+        false => 0.0,
+    };
+    Usd::from_dollars(usage["cost"].as_f64()? + upstream).filter(|usd| usd.0 > 0)
 }

@@ -5,11 +5,10 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use sealbench_record::LiveModel;
 
 use crate::provider::Api;
-use crate::secrets::Secrets;
+use crate::secrets::{Secrets, names_a_secret};
 use crate::{Address, SetupProblem, Variables};
 
 const ANTHROPIC_VERSION: &str = "2023-06-01";
-const SIGNS_OF_A_SECRET: [&str; 5] = ["auth", "key", "token", "secret", "cookie"];
 
 pub struct Credentials {
     pub(crate) headers: HeaderMap,
@@ -40,7 +39,7 @@ impl Credentials {
             }
         }
         for (name, value) in &live.headers {
-            if SIGNS_OF_A_SECRET.iter().any(|sign| name.to_ascii_lowercase().contains(sign)) {
+            if names_a_secret(name) {
                 gathered.secrets.add(value);
             }
             gathered.set(name, value, &format!("header `{name}`"))?;

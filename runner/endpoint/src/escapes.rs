@@ -43,6 +43,8 @@ const ESCAPES: [(&[&str], &str); 5] = [
             "inference_geo",
             "models",
             "fallbacks",
+            "preset",
+            "provider",
             "audio",
             "modalities",
             "ttl",
@@ -66,7 +68,10 @@ pub fn find(model: &str, extra_body: &Map<String, Value>, is_capped: bool) -> Ve
     if is_capped {
         let mut escapes = Vec::new();
         search(extra_body, "extra_body", &mut escapes);
-        if [":online", "-search-", "deep-research"].iter().any(|sign| model.contains(sign)) {
+        if [":online", "-search-", "deep-research", "perplexity/"]
+            .iter()
+            .any(|sign| model.contains(sign))
+        {
             escapes.push(format!("model `{model}` searches the web, which is billed apart"));
         }
         let hint = "take it out, or run without a token or money limit";
@@ -82,6 +87,7 @@ pub fn find(model: &str, extra_body: &Map<String, Value>, is_capped: bool) -> Ve
 fn search(fields: &Map<String, Value>, path: &str, found: &mut Vec<String>) {
     for (key, value) in fields {
         let is_harmless = match key.as_str() {
+            "provider" => value.get("max_price").is_some(),
             "n" => value == 1,
             "service_tier" => ["default", "flex", "standard_only"].iter().any(|tier| value == tier),
             // A part of the output, where it is a budget for reasoning.

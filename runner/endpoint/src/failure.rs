@@ -3,26 +3,30 @@
 use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
-use sealbench_record::{Fault, FaultKind};
+use sealbench_record::{Fault, FaultKind, Usage};
 use serde_json::Value;
 
 use crate::wire::list;
 
 /// Words in the body of a 4xx that say more than its status. The first that fits counts.
-const SIGNS: [(FaultKind, &[&str]); 5] = [
+/// Those that stop a run must begin a JSON string, since an error may quote the prompt.
+const SIGNS: [(FaultKind, &[&str]); 6] = [
     (
         FaultKind::NoCredit,
         &[
-            "insufficient_quota",
-            "credit_balance_exhausted",
-            "credit balance is too low",
-            "enforced_spend_limit_reached",
-            "API usage limits",
-            // Gemini's quota for the day, which no wait within a run outlasts.
-            "PerDay",
+            "\"insufficient_quota\"",
+            "\"credit_balance_exhausted\"",
+            "\"enforced_spend_limit_reached\"",
+            "\"Your credit balance is too low",
+            "\"You have reached your specified",
+            "\"Key limit exceeded",
         ],
     ),
-    (FaultKind::Denied, &["API_KEY_INVALID", "API key not valid", "valid API key"]),
+    (
+        FaultKind::Denied,
+        &["\"API_KEY_INVALID\"", "\"API key not valid", "\"Please pass a valid API key"],
+    ),
+    (FaultKind::CapTooSmall, &["output limit was reached"]),
     (
         FaultKind::Overflow,
         &[
@@ -42,6 +46,8 @@ const SIGNS: [(FaultKind, &[&str]); 5] = [
 #[error("{fault}")]
 pub struct Failure {
     pub fault: Fault,
+    /// What the server reported with it.
+    pub usage: Option<Box<Usage>>,
     pub(crate) retry_after: Option<Duration>,
     /// The server's own word on that.
     pub(crate) should_retry: Option<bool>,
@@ -49,8 +55,8 @@ pub struct Failure {
 
 impl Failure {
     pub(crate) fn new(kind: FaultKind, message: impl Into<String>) -> Self {
-        let fault = Fault { kind, status: None, message: message.into() };
-        Self { fault, retry_after: None, should_retry: None }
+        let fault = Fault { kind, status: None, message: message.into(), used: None };
+        Self { fault, usage: None, retry_after: None, should_retry: None }
     }
 
     pub(crate) fn malformed(body: impl std::fmt::Display) -> Self {
@@ -74,10 +80,11 @@ impl Failure {
             kind: kind(status, retry_after.is_some(), body),
             status: Some(status),
             message,
+            used: None,
         };
         let should_retry =
             headers.get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok());
-        Self { fault, retry_after, should_retry }
+        Self { fault, usage: None, retry_after, should_retry }
     }
 
     /// An error in a reply whose status was 200, and which may have been billed.
@@ -85,6 +92,7 @@ impl Failure {
         let named = match error["type"].as_str().or(error["code"].as_str()) {
             Some("rate_limit_error" | "rate_limit_exceeded") => 429,
             Some("invalid_request_error" | "insufficient_quota" | "context_length_exceeded") => 400,
+            Some("authentication_error" | "invalid_api_key") => 401,
             _ => 500,
         };
         let status = error["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(named);
@@ -128,6 +136,8 @@ fn kind(status: u16, says_when_to_retry: bool, body: &str) -> FaultKind {
         (402, _) => FaultKind::NoCredit,
         (401, _) => FaultKind::Denied,
         (400..500, Some((kind, _))) => *kind,
+        // Gemini's quota for the day, which no wait within a run outlasts.
+        (429, _) if body.contains("PerDay") => FaultKind::NoCredit,
         (404, _) => FaultKind::UnknownModel,
         (429, _) => FaultKind::RateLimited,
         (408 | 409 | 500.., _) => FaultKind::Server,

@@ -90,7 +90,12 @@ impl Live {
             };
         let (mut reply, mut first_token) = (Value::Null, None);
         while let Some(event) = events.next().await {
-            if api.fold(&mut reply, event?)? {
+            let event = match event {
+                // What is paid for and whole is kept, however the connection then ends.
+                Err(OpenAIError::StreamError(_)) if api.is_whole(&reply) => break,
+                event => event?,
+            };
+            if api.fold(&mut reply, event)? {
                 first_token.get_or_insert_with(|| sent.elapsed());
             }
         }
@@ -123,6 +128,10 @@ impl From<OpenAIError> for Failure {
                 Ok(failure) => *failure,
                 Err(other) => Self::new(FaultKind::Dropped, other.to_string()),
             },
+            OpenAIError::StreamError(_) => Self::new(
+                FaultKind::Dropped,
+                format!("the stream broke, or passed {MAX_STREAM_MB} MB"),
+            ),
             other => Self::new(FaultKind::Dropped, other.to_string()),
         }
     }

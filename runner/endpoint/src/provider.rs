@@ -39,6 +39,9 @@ pub struct Provider {
     pub catalogue: Option<&'static str>,
     /// It leaves out the start of a conversation that is too long, and does not say so.
     pub drops_old_messages: bool,
+    /// Its usage says what the call cost, in dollars.
+    pub reports_cost: bool,
+    pub least_cap: u32,
 }
 
 /// Any server that says it is compatible with OpenAI.
@@ -52,6 +55,8 @@ pub const GENERIC: Provider = Provider {
     cap_field: "max_tokens",
     catalogue: None,
     drops_old_messages: false,
+    reports_cost: false,
+    least_cap: 1,
 };
 
 pub const AZURE_ENDPOINT: &str = "AZURE_OPENAI_ENDPOINT";
@@ -99,6 +104,8 @@ pub const PROVIDERS: [Provider; 9] = [
         hosts: &["openrouter.ai"],
         key_variable: Some("OPENROUTER_API_KEY"),
         catalogue: Some("openrouter"),
+        reports_cost: true,
+        least_cap: 16,
         ..GENERIC
     },
     Provider {

@@ -42,9 +42,8 @@ impl Retries {
         self.timeouts += u32::from(failure.fault.kind == Timeout);
         match (failure.fault.kind, failure.should_retry) {
             (NoCredit | Denied, _) => Next::Hopeless,
-            (_, Some(false)) | (Rejected | UnknownModel | Overflow | Filtered, None) => {
-                Next::Futile
-            }
+            (_, Some(false))
+            | (Rejected | UnknownModel | Overflow | CapTooSmall | Filtered, None) => Next::Futile,
             // A rate limit costs nothing and passes, so only the deadline ends its retries.
             (RateLimited, _) => self.wait(failure),
             _ if self.left == 0 || self.timeouts == MOST_TIMEOUTS => Next::OutOfRetries,

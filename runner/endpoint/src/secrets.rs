@@ -12,6 +12,11 @@ const SHORTEST_IN_ERROR: usize = 4;
 /// Servers often quote a key with its end cut off.
 const TELLING_START: usize = 16;
 
+pub fn names_a_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["auth", "key", "token", "secret", "cookie", "pass"].iter().any(|sign| name.contains(sign))
+}
+
 #[derive(Default)]
 pub struct Secrets(Vec<String>);
 

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use sealbench_record::{EpisodeLimits, Limit, Price, Remaining, Usd, millis};
+use sealbench_record::{EpisodeLimits, Limit, Remaining, Usd, millis};
+
+use crate::role::Role;
 
 /// The least that a reply may overrun the time limit by and still show a slow model, not an outage.
 const SHORTEST_GRACE: Duration = Duration::from_secs(5);
@@ -39,9 +41,9 @@ impl Allowance {
         is_turn: bool,
         input: u64,
         cap: Option<u32>,
-        price: Option<&Price>,
+        role: &Role,
     ) -> Result<(Option<u32>, Option<Limit>), Limit> {
-        let left = self.left();
+        let (left, price) = (self.left(), role.model.price.as_ref());
         let by_tokens = left.tokens.map(|left| (left.saturating_sub(input), Limit::Tokens));
         let by_money = left.usd.zip(price.map(|price| price.rates(input))).map(|(left, rates)| {
             let for_output = left.0.checked_sub(rates.input.times(input).0);
@@ -54,7 +56,11 @@ impl Allowance {
         let reached = [
             (is_turn && left.turns == 0).then_some(Limit::Turns),
             (left.calls == 0).then_some(Limit::Calls),
-            tightest.filter(|(room, _)| *room == 0).map(|(_, limit)| limit),
+            tightest
+                .filter(|(room, _)| {
+                    *room < role.client.least_cap().min(cap.unwrap_or(u32::MAX)).into()
+                })
+                .map(|(_, limit)| limit),
             (left.time_ms == 0).then_some(Limit::Time),
         ];
         if let Some(limit) = reached.into_iter().flatten().next() {

@@ -1,6 +1,7 @@
 //! The ways in which a run stops, from gentle to abrupt.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use sealbench_record::{Stop, StopReason};
 use tokio_util::sync::CancellationToken;
@@ -8,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 pub struct Control {
     /// Once set, no episode starts.
     stop: OnceLock<Stop>,
+    was_interrupted: AtomicBool,
     /// No call starts. Those in flight are paid for, so they finish.
     pub(crate) no_more_calls: CancellationToken,
     /// Calls in flight and running plugins are dropped.
@@ -17,14 +19,19 @@ pub struct Control {
 impl Default for Control {
     fn default() -> Self {
         let abort = CancellationToken::new();
-        Self { stop: OnceLock::new(), no_more_calls: abort.child_token(), abort }
+        Self {
+            stop: OnceLock::new(),
+            was_interrupted: false.into(),
+            no_more_calls: abort.child_token(),
+            abort,
+        }
     }
 }
 
 impl Control {
     /// The first time, calls in flight may finish. The second time, they may not.
     pub fn interrupt(&self) {
-        if self.no_more_calls.is_cancelled() {
+        if self.was_interrupted.swap(true, Ordering::Relaxed) {
             self.abort.cancel();
         }
         self.stop(Stop { reason: StopReason::Interrupted, detail: "it was interrupted".into() });

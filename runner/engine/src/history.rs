@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sealbench_record::{Amount, Entry, Episode, Error, Plan, Result, RunFolder};
+use sealbench_record::{Amount, Entry, Episode, Error, Outcome, Plan, Result, RunFolder};
 
 use crate::recall::Recall;
 use crate::role::growth_after;
@@ -10,8 +10,8 @@ use crate::role::growth_after;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Progress {
     NotInJournal,
-    /// It is not run, or errored.
-    ToPlayAgain,
+    NotRun,
+    Errored,
     Final,
 }
 
@@ -47,7 +47,11 @@ impl History {
         }
         let (index, is_final) = (episode.index as usize, episode.outcome().is_final());
         self.progress.resize(self.progress.len().max(index + 1), Progress::NotInJournal);
-        self.progress[index] = if is_final { Progress::Final } else { Progress::ToPlayAgain };
+        self.progress[index] = match episode.outcome() {
+            Outcome::NotRun => Progress::NotRun,
+            Outcome::Errored => Progress::Errored,
+            _ => Progress::Final,
+        };
         if is_final {
             Ok(())
         } else {

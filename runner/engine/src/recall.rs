@@ -89,7 +89,10 @@ impl Recall {
                     .record
                     .and_then(|number| stage.record(number))
                     .or(answer.undelivered.as_deref());
+                // The other run may have had another price.
+                let usd = answer.usd.filter(|_| !is_other_run);
                 let answer = Answer {
+                    usd,
                     undelivered: None,
                     reused: answer.reused || is_other_run,
                     ..answer.clone()

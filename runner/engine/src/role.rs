@@ -20,12 +20,14 @@ pub struct Role {
     growth: Mutex<Amount>,
     answers: AtomicU64,
     timeouts_in_a_row: AtomicU32,
+    /// Episodes that errored since it last answered.
+    losses: AtomicU32,
     probing: tokio::sync::Mutex<()>,
 }
 
 impl Role {
     pub fn new(client: Client, model: Model) -> Self {
-        let (answers, timeouts_in_a_row, probing) = Default::default();
+        let (answers, timeouts_in_a_row, losses, probing) = Default::default();
         let throttle = Throttle::new(&model.delivery);
         Self {
             client,
@@ -34,6 +36,7 @@ impl Role {
             growth: Amount::ZERO.into(),
             answers,
             timeouts_in_a_row,
+            losses,
             probing,
         }
     }
@@ -71,13 +74,21 @@ impl Role {
 
     pub fn learn_from(&self, attempt: &Attempt) {
         self.grow_to(growth_after(attempt));
-        self.answers.fetch_add(attempt.answer().is_some().into(), Relaxed);
+        if attempt.answer().is_some() {
+            self.answers.fetch_add(1, Relaxed);
+            self.losses.store(0, Relaxed);
+        }
         match &attempt.result {
             Some(Err(fault)) if fault.kind == FaultKind::Timeout => {
                 _ = self.timeouts_in_a_row.fetch_add(1, Relaxed)
             }
             _ => self.timeouts_in_a_row.store(0, Relaxed),
         }
+    }
+
+    /// Returns how many that makes in a row.
+    pub fn lose_episode(&self) -> u32 {
+        self.losses.fetch_add(1, Relaxed) + 1
     }
 
     /// How many calls it has answered to this process.

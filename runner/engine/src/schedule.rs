@@ -109,7 +109,7 @@ impl Run {
             let is_stopped = self.control.stopped().is_some();
             match self.history.progress(index) {
                 Progress::Final => continue,
-                Progress::ToPlayAgain if is_stopped => continue,
+                Progress::NotRun | Progress::Errored if is_stopped => continue,
                 _ => {}
             }
             let mut recorder = Recorder::open(index, item, 1);

@@ -111,6 +111,9 @@ impl Attempt {
                 tokens: answer.usage.map(|usage| usage.total()).or(most.tokens),
                 usd: answer.usd.or(most.usd),
             },
+            Some(Err(Fault { used: Some(used), .. })) => {
+                Amount { tokens: used.tokens.or(most.tokens), usd: used.usd.or(most.usd) }
+            }
             Some(Err(fault)) if !fault.may_be_billed() => Amount::ZERO,
             _ => most,
         }

@@ -220,6 +220,9 @@ pub struct Fault {
     #[serde(default, skip_serializing_if = "is_default")]
     pub status: Option<u16>,
     pub message: String,
+    /// What the server says it used all the same, and the cost of that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub used: Option<Amount>,
 }
 
 impl Fault {
@@ -255,6 +258,8 @@ pub enum FaultKind {
     UnknownModel,
     /// The conversation does not fit the model's context.
     Overflow,
+    /// The output cap leaves the model no room to answer.
+    CapTooSmall,
     /// A content filter refused the request.
     Filtered,
     /// The server will not take this request.

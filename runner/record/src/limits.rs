@@ -29,6 +29,16 @@ pub struct RunLimits {
 }
 
 impl RunLimits {
+    /// The lower of each.
+    pub fn tighter(self, other: Self) -> Self {
+        let (a, b) = (self.or(other), other.or(self));
+        Self {
+            tokens: a.tokens.min(b.tokens),
+            usd: a.usd.min(b.usd),
+            time_ms: a.time_ms.min(b.time_ms),
+        }
+    }
+
     /// These, and where there is none, the other's.
     pub fn or(self, other: Self) -> Self {
         Self {

@@ -22,8 +22,10 @@ impl Model {
     /// Equal for models that, asked the same, answer alike.
     pub fn identity(&self) -> blake3::Hash {
         let endpoint = match &self.endpoint {
-            Endpoint::Stub(pin) => [&pin.blake3, "", ""],
-            Endpoint::Live { model, base_url, api, .. } => [model.as_str(), base_url, api],
+            Endpoint::Stub(pin) => [&pin.blake3, "", "", ""],
+            Endpoint::Live { model, base_url, api, routing, .. } => {
+                [model.as_str(), base_url, api, routing]
+            }
         };
         let identity = (endpoint, &self.version, &self.sampling);
         blake3::hash(&serde_json::to_vec(&identity).expect("settings have only string keys"))
@@ -43,6 +45,8 @@ pub enum Endpoint {
         api_key_env: Option<String>,
         /// The names of the extra headers. Their values may be secret.
         headers: Vec<String>,
+        /// A hash of the headers and query that are no secret, since they may choose a model.
+        routing: String,
     },
 }
 

@@ -123,4 +123,6 @@ pub struct RunReference {
     pub path: PathBuf,
     /// For a run that has none, `unsealed:` and the hash of its journal.
     pub seal: String,
+    /// The hash of its plan, which stays when it is resumed.
+    pub plan: String,
 }

@@ -6,7 +6,7 @@ use std::fs::File;
 use blake3::{Hash, Hasher};
 use walkdir::WalkDir;
 
-use crate::{Error, JOURNAL, Result, RunFolder, RunReference};
+use crate::{Error, JOURNAL, PLAN, Result, RunFolder, RunReference};
 
 pub const SEAL: &str = "SEAL";
 
@@ -54,6 +54,7 @@ pub fn refer_to(folder: &RunFolder) -> Result<RunReference> {
     Ok(RunReference {
         path: std::path::absolute(folder.path()).map_err(Error::at(folder.path()))?,
         seal,
+        plan: blake3::hash(&folder.read(PLAN)?).to_string(),
     })
 }
 

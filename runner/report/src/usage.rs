@@ -80,6 +80,7 @@ impl Meter {
         self.reserved = self.reserved.plus(attempt.reserved.most);
         self.charged = self.charged.plus(attempt.charge());
         let counts = &mut self.counts;
+        counts.overruns += u64::from(!attempt.excess().is_zero());
         let answer = match &attempt.result {
             Some(Ok(answer)) => answer,
             Some(Err(_)) => return counts.failed_tries += 1,
@@ -87,7 +88,6 @@ impl Meter {
         };
         counts.calls += 1;
         counts.calls_without_usage += u64::from(answer.usage.is_none());
-        counts.overruns += u64::from(!attempt.excess().is_zero());
         self.cost = self.cost.zip(answer.usd).map(|(sum, cost)| sum + cost);
         for (total, part) in [
             (&mut counts.input_tokens, answer.usage.map(|usage| usage.input)),
@@ -101,7 +101,7 @@ impl Meter {
 
     pub fn totals(&self) -> UsageTotals {
         UsageTotals {
-            cost_usd: self.cost.map(Usd::dollars),
+            cost_usd: self.cost.filter(|_| self.counts.calls > 0).map(Usd::dollars),
             reserved_tokens: self.reserved.tokens,
             reserved_usd: self.reserved.usd.map(Usd::dollars),
             charged_tokens: self.charged.tokens,

@@ -46,14 +46,11 @@ pub fn resolve(
     Limits {
         episode: allowance(&limits.episode, episode_usd, "episode/time"),
         judge: allowance(&limits.judge, judge_usd, "judge/time"),
-        run: overrides
-            .caps
-            .or(RunLimits {
-                tokens: limits.run.tokens,
-                usd: run_usd,
-                time_ms: time(&limits.run.time, "run/time"),
-            })
-            .or(overrides.other_caps),
+        run: overrides.caps.or(overrides.other_caps.tighter(RunLimits {
+            tokens: limits.run.tokens,
+            usd: run_usd,
+            time_ms: time(&limits.run.time, "run/time"),
+        })),
         plugin: PluginLimits {
             cpu_ms: time(&limits.plugin.cpu, "plugin/cpu").unwrap_or(10_000),
             memory_mb: limits.plugin.memory_mb.unwrap_or(256),

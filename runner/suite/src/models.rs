@@ -41,18 +41,7 @@ pub fn resolve(
     if flags.model.is_some() || flags.base_url.is_some() {
         subject.stub = None;
     }
-    // The suite's key was named for the suite's server.
-    let origin = |url: &str| Vec::from_iter(url.splitn(4, '/').take(3)).join("/");
-    if flags
-        .base_url
-        .as_deref()
-        .zip(subject.base_url.as_deref())
-        .is_some_and(|(new, old)| origin(new) != origin(old))
-    {
-        subject.api_key_env = None;
-        subject.header_env.clear();
-        subject.headers.clear();
-    }
+    let suites_server = server(subject);
     for (key, flag) in [
         (&mut subject.model, &flags.model),
         (&mut subject.provider, &flags.provider),
@@ -61,6 +50,12 @@ pub fn resolve(
         (&mut subject.api_key_env, &flags.api_key_env),
     ] {
         *key = flag.clone().or(key.take());
+    }
+    // The suite's key and headers were given for the suite's server.
+    if suites_server.is_some() && suites_server != server(subject) {
+        subject.api_key_env.clone_from(&flags.api_key_env);
+        subject.header_env.clear();
+        subject.headers.clear();
     }
     subject.max_output_tokens = flags.max_output_tokens.or(subject.max_output_tokens);
 
@@ -76,6 +71,15 @@ pub fn resolve(
             Some(std::path::absolute(path).unwrap_or(path.clone()).to_string_lossy().into());
     }
     models.into_iter().map(resolve).collect()
+}
+
+/// The URL's origin, or else the provider of the model, if there is one.
+fn server(model: &file::Model) -> Option<String> {
+    let origin = |url: &String| Vec::from_iter(url.split(['/', '?']).take(3)).join("/");
+    let provider = |name: &String| {
+        model.provider.clone().or(name.split_once('/').map(|(prefix, _)| prefix.into()))
+    };
+    model.base_url.as_ref().map(origin).or_else(|| provider(model.model.as_ref()?))
 }
 
 fn spec(role: &str, model: file::Model, document: &Document, problems: &mut Problems) -> ModelSpec {

@@ -25,7 +25,7 @@ const DEFAULT_FILE: &str = "suite.toml";
 pub struct Overrides {
     pub subject: SubjectFlags,
     pub caps: RunLimits,
-    /// Caps for where neither `caps` nor the suite has one.
+    /// Caps that may lower the suite's, and not raise them.
     pub other_caps: RunLimits,
     pub only: Vec<String>,
     pub limit: Option<u64>,

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use sealbench_engine::{Earlier, History, Options};
 use sealbench_record::{
-    Amount, Entry, Error, PLAN, Plan, Reopened, RunEvent, RunFolder, RunLimits, RunReference,
-    SubjectFlags, now_ms, seal,
+    Amount, Endpoint, Entry, Error, PLAN, Plan, Reopened, RunEvent, RunFolder, RunLimits,
+    RunReference, SUBJECT, SubjectFlags, now_ms, seal,
 };
 use sealbench_report::{Baseline, SealedRun, Tally};
 
@@ -22,6 +22,8 @@ struct Past {
     history: History,
     limits: RunLimits,
     is_own: bool,
+    /// Whether the last resume had the subject somewhere else than the plan has.
+    has_moved: bool,
 }
 
 pub fn resume(args: ResumeArgs) -> Done {
@@ -43,7 +45,7 @@ pub fn resume(args: ResumeArgs) -> Done {
         return conclude(&run, &plan, args.json);
     }
     let reopened = Reopened::lock(&folder)?;
-    let Past { tally, mut history, limits, is_own } = read_past(&folder, &plan)?;
+    let Past { tally, mut history, limits, is_own, has_moved } = read_past(&folder, &plan)?;
 
     let suite =
         args.suite.or(is_own.then(|| PathBuf::from(&plan.suite.path))).ok_or_else(|| {
@@ -58,17 +60,33 @@ pub fn resume(args: ResumeArgs) -> Done {
     let overrides = &mut options.overrides;
     (overrides.only, overrides.limit) = (plan.selection.only.clone(), plan.selection.limit);
     if is_own {
+        // Only the plan is known to be this user's, so a server is never taken from the journal.
+        if has_moved && overrides.subject.base_url.is_none() {
+            return Err(Failure::input(
+                "the run was last resumed against another server",
+                "say which to use with --base-url",
+            ));
+        }
         overrides.subject = as_before(std::mem::take(&mut overrides.subject), plan.flags.clone())?;
         overrides.caps = overrides.caps.or(limits);
     } else {
-        // The caps of another's run do not overrule those of this user's suite.
         overrides.other_caps = limits;
     }
-    let baseline = reopen(args.baseline.as_deref(), plan.baseline.as_ref(), "baseline")?;
+    let baseline =
+        reopen(args.baseline.as_deref(), plan.baseline.as_ref(), "baseline", |now, then| {
+            now.seal == then.seal
+        })?;
     let baseline = baseline.map(Baseline::open).transpose()?;
-    reopen(args.reuse.as_deref(), plan.reuse.as_ref(), "reuse")?
-        .iter()
-        .try_for_each(|run| history.reuse(run))?;
+    match reopen(args.reuse.as_deref(), plan.reuse.as_ref(), "reuse", |now, then| {
+        now.plan == then.plan
+    }) {
+        Err(_) if args.reuse.is_none() => {
+            let note =
+                "the run that this one reuses is gone or damaged, so the rest is asked afresh";
+            Text::default().line(note).print_to_stderr();
+        }
+        reused => reused?.iter().try_for_each(|run| history.reuse(run))?,
+    }
     options.resumes = Some(Earlier { plan, folder: folder.clone(), is_own });
 
     block_on(async {
@@ -93,6 +111,7 @@ fn read_past(folder: &RunFolder, plan: &Plan) -> Result<Past, Failure> {
     let plan_hash = blake3::hash(&folder.read(PLAN)?);
     let (mut tally, mut history, mut limits, mut is_own) =
         (Tally::new(plan), History::default(), plan.limits.run, false);
+    let mut has_moved = false;
     tally.read(folder, |entry| {
         match entry {
             Entry::Run(RunEvent::Opened { plan, .. }) if *plan != plan_hash.to_string() => {
@@ -104,13 +123,21 @@ fn read_past(folder: &RunFolder, plan: &Plan) -> Result<Past, Failure> {
             Entry::Run(RunEvent::Opened { owner, .. }) => {
                 is_own = owner::is_own(plan_hash, owner.as_deref())
             }
-            Entry::Run(RunEvent::Resumed { limits: latest, .. }) => limits = *latest,
+            Entry::Run(RunEvent::Resumed { limits: latest, endpoints, .. }) => {
+                let url = |endpoint: Option<&Endpoint>| match endpoint {
+                    Some(Endpoint::Live { base_url, .. }) => Some(base_url.clone()),
+                    _ => None,
+                };
+                limits = *latest;
+                has_moved = url(endpoints.get(SUBJECT))
+                    != url(plan.models.get(SUBJECT).map(|model| &model.endpoint));
+            }
             Entry::Run(_) => {}
             Entry::Episode(episode) => history.add(plan, episode)?,
         }
         Ok(())
     })?;
-    Ok(Past { tally, history, limits, is_own })
+    Ok(Past { tally, history, limits, is_own, has_moved })
 }
 
 /// Today's flags, and where there is none, the one that the run was started with.
@@ -137,6 +164,7 @@ fn reopen(
     moved_to: Option<&Path>,
     pinned: Option<&RunReference>,
     flag: &str,
+    is_same: fn(&RunReference, &RunReference) -> bool,
 ) -> Result<Option<RunFolder>, Failure> {
     let Some(pinned) = pinned else {
         let refusal =
@@ -145,8 +173,8 @@ fn reopen(
     };
     let folder = moved_to.map_or_else(|| Ok(RunFolder::at(&pinned.path)), runs::find)?;
     let message = format!("{} is no longer the run that --{flag} named", folder.path().display());
-    let run = Some(folder)
-        .filter(|folder| seal::refer_to(folder).is_ok_and(|run| run.seal == pinned.seal));
+    let run =
+        Some(folder).filter(|folder| seal::refer_to(folder).is_ok_and(|run| is_same(&run, pinned)));
     run.map(Some)
         .ok_or_else(|| Failure::input(message, format!("give --{flag} an unchanged copy of it")))
 }

@@ -1,6 +1,6 @@
 //! The end of a run: the result first, then what went wrong, then where it is kept.
 
-use sealbench_record::{Plan, StopReason};
+use sealbench_record::{Plan, RunLimits, StopReason, Usd};
 use sealbench_report::{Exit, Report, SealedRun, Status};
 
 use super::format::{
@@ -28,7 +28,7 @@ pub fn summary(run: &SealedRun, plan: &Plan) -> Text {
     for (name, mean) in &report.metrics {
         text.row("metric", format!("{name}: mean {mean:.4}"));
     }
-    accounts(&mut text, report);
+    accounts(&mut text, report, plan.limits.run);
     if report.filtered > 0 {
         text.row(
             "filtered",
@@ -106,7 +106,7 @@ fn headline(text: &mut Text, report: &Report) {
         .line("");
 }
 
-fn accounts(text: &mut Text, report: &Report) {
+fn accounts(text: &mut Text, report: &Report, limits: RunLimits) {
     let usage = &report.usage;
     let tokens = match usage.input_tokens.zip(usage.output_tokens) {
         Some((input, output)) => {
@@ -143,9 +143,16 @@ fn accounts(text: &mut Text, report: &Report) {
             if most.is_empty() {
                 "n/a".into()
             } else {
-                format!("{most}, with unknown use at its worst case")
+                format!("{most}, with failed tries, and unknown use at its worst case")
             },
         );
+    }
+    let by_tokens = usage.charged_tokens.zip(limits.tokens).filter(|(used, limit)| used > limit);
+    let by_money =
+        usage.charged_usd.zip(limits.usd.map(Usd::dollars)).filter(|(used, limit)| used > limit);
+    let passed = by_tokens.map(|(used, limit)| counted(used - limit, "token")).into_iter();
+    for excess in passed.chain(by_money.map(|(used, limit)| dollars(used - limit))) {
+        text.put(BAD, "  over limit ").line(format!("the run passed its limit by {excess}"));
     }
     for (role, model) in &report.models {
         if model.usage.overruns > 0 {

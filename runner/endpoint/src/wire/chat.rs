@@ -123,6 +123,9 @@ pub fn parse(reply: &Value) -> Result<Completion, Failure> {
         Some(reason @ ("error" | "abort" | "aborted" | "insufficient_system_resource")) => {
             return Err(Failure::ended(FaultKind::Server, reason));
         }
+        None if choice.get("finish_reason").is_some() && reply["usage"].is_null() => {
+            return Err(Failure::malformed(reply));
+        }
         _ => Finish::Stop,
     };
     let message = &choice["message"];
@@ -133,7 +136,7 @@ pub fn parse(reply: &Value) -> Result<Completion, Failure> {
         None if message.is_object() || finish != Finish::Stop => Some(String::new()),
         content => content.and_then(text_of),
     };
-    let mut completion = Completion::new(finish, usage(&reply["usage"]));
+    let mut completion = Completion::new(finish);
     completion.record.message.text = text.ok_or_else(|| Failure::malformed(reply))?;
     if let Some(reasoning) =
         ["reasoning_content", "reasoning"].map(|f| &message[f]).into_iter().find(|r| r.is_string())
@@ -188,7 +191,7 @@ fn raw_logprobs(logprobs: &Value) -> impl Iterator<Item = TokenLogprob> {
     })
 }
 
-fn usage(usage: &Value) -> Option<Usage> {
+pub fn usage(usage: &Value) -> Option<Usage> {
     let (details, completion) =
         (&usage["prompt_tokens_details"], usage["completion_tokens"].as_u64());
     let hits = usage["prompt_cache_hit_tokens"].as_u64();

@@ -122,7 +122,7 @@ pub fn parse(reply: &Value) -> Result<Completion, Failure> {
         }
         _ => Finish::Stop,
     };
-    let mut completion = Completion::new(finish, usage(&reply["usage"]));
+    let mut completion = Completion::new(finish);
     for block in list(&reply["content"]) {
         match block["type"].as_str() {
             Some("text") => {
@@ -153,7 +153,7 @@ pub fn parse(reply: &Value) -> Result<Completion, Failure> {
     Ok(completion)
 }
 
-fn usage(usage: &Value) -> Option<Usage> {
+pub fn usage(usage: &Value) -> Option<Usage> {
     let cached = usage["cache_read_input_tokens"].as_u64();
     let cache_written = usage["cache_creation_input_tokens"].as_u64();
     let fresh = usage["input_tokens"].as_u64()?;

@@ -89,6 +89,19 @@ impl Api {
         end.as_str().is_some_and(|end| !end.is_empty())
     }
 
+    pub fn usage(self, reply: &Value) -> Option<Usage> {
+        // No request is free, so all zeros stand for a count that the server does not have.
+        self.counts(reply).filter(|usage| usage.total() > 0)
+    }
+
+    fn counts(self, reply: &Value) -> Option<Usage> {
+        match self {
+            Self::Chat => chat::usage(&reply["usage"]),
+            Self::Responses => responses::usage(&reply["usage"]),
+            Self::Messages => messages::usage(&reply["usage"]),
+        }
+    }
+
     pub fn parse(self, reply: &Value) -> Result<Completion, Failure> {
         check_for_error(reply)?;
         let mut completion = match self {
@@ -97,10 +110,11 @@ impl Api {
             Self::Messages => messages::parse(reply),
         }?;
         let record = &mut completion.record;
-        if !self.is_whole(reply)
-            && record.message.text.is_empty()
-            && record.message.tool_calls.is_empty()
-        {
+        // An empty answer counts only if the server says that it ended, and not that it did no work.
+        let is_empty = record.message.text.is_empty() && record.message.tool_calls.is_empty();
+        let did_nothing = completion.finish == Finish::Stop
+            && self.counts(reply).is_some_and(|usage| usage.total() == 0);
+        if is_empty && (did_nothing || !self.is_whole(reply)) {
             return Err(Failure::malformed(reply));
         }
         let (thinking, answer) = split_thinking(&record.message.text);
@@ -111,20 +125,17 @@ impl Api {
         }
         record.reasoning.take_if(|reasoning| reasoning.trim().is_empty());
         record.echo.take_if(|echo| **echo == Echo::default());
-        // No request is free, so all zeros stand for a count that the server does not have.
-        completion.usage.take_if(|usage| usage.total() == 0);
-        completion.usd =
-            reply["usage"]["cost"].as_f64().and_then(Usd::from_dollars).filter(|usd| usd.0 > 0);
+        completion.usage = self.usage(reply);
         completion.served_by = reply["model"].as_str().map(|name| name.chars().take(200).collect());
         Ok(completion)
     }
 }
 
 impl Completion {
-    fn new(finish: Finish, usage: Option<Usage>) -> Self {
+    fn new(finish: Finish) -> Self {
         let mut record = Record::default();
         record.message.speaker = sealbench_record::speaker::ASSISTANT.into();
-        Self { record, finish, usage, usd: None, served_by: None, first_token: None }
+        Self { record, finish, usage: None, usd: None, served_by: None, first_token: None }
     }
 
     fn echo(&mut self) -> &mut Echo {

@@ -70,7 +70,7 @@ pub fn parse(reply: &Value) -> Result<Completion, Failure> {
         (Some("completed") | None, _) => return Err(Failure::malformed(reply)),
         (Some(other), _) => return Err(Failure::ended(FaultKind::Server, other)),
     };
-    let mut completion = Completion::new(finish, usage(&reply["usage"]));
+    let mut completion = Completion::new(finish);
     for item in list(&reply["output"]) {
         let parts = list(&item["content"]);
         match item["type"].as_str() {
@@ -104,7 +104,7 @@ pub fn parse(reply: &Value) -> Result<Completion, Failure> {
     Ok(completion)
 }
 
-fn usage(usage: &Value) -> Option<Usage> {
+pub fn usage(usage: &Value) -> Option<Usage> {
     let details = &usage["input_tokens_details"];
     Some(Usage {
         input: usage["input_tokens"].as_u64()?,

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use sealbench_endpoint::{Chat, Request, Retries};
-use sealbench_record::{Cause, Event, FaultKind, Limit, Reservation, RunFolder, millis};
+use sealbench_record::{
+    Amount, Cause, Event, Fault, FaultKind, Limit, Reservation, RunFolder, millis,
+};
 use sealbench_sandbox::{Halt, Reply};
 
 use super::{Admitted, Door, answer, recover};
@@ -41,9 +43,18 @@ impl<'run> Door<'_, 'run> {
             } else {
                 drop(slot)
             }
-            let (fault, ms) = (failure.fault.clone(), millis(sent.elapsed()));
+            let used = failure.usage.as_ref().map(|usage| Amount {
+                tokens: Some(usage.total()),
+                usd: role.model.price.as_ref().map(|price| price.cost(usage)),
+            });
+            let (fault, ms) = (Fault { used, ..failure.fault.clone() }, millis(sent.elapsed()));
             self.recorder.note(Event::Lost { call: call.number, fault, ms });
             self.settle(call, hold)?;
+            if let Some(limit) =
+                call.shrunk_by.filter(|_| failure.fault.kind == FaultKind::CapTooSmall)
+            {
+                return Ok(Err(self.reach(limit)));
+            }
             let recovery =
                 Box::pin(recover::after(self.run, call, &failure, &mut retries, answers_before));
             self.run
@@ -51,7 +62,10 @@ impl<'run> Door<'_, 'run> {
                 .no_more_calls
                 .run_until_cancelled(recovery)
                 .await
-                .ok_or(Halt::RunStopped)??;
+                .ok_or(Halt::RunStopped)?
+                .inspect_err(|_| {
+                    recover::count_loss(self.run, call, &failure, self.recorder.episode().index);
+                })?;
         }
     }
 

@@ -32,16 +32,15 @@ impl<'run> Door<'_, 'run> {
         let input =
             resolved.input_size(stage, name, &chat.tools, &chat.options, role.image_tokens());
         let cap = conversation::output_cap(&role.model, chat.max_output_tokens);
-        let (cap, shrunk_by) =
-            match self.allowance.admit(is_turn, input.likely, cap, role.model.price.as_ref()) {
-                Ok(cap) => cap,
-                Err(limit) if stage.calls.is_empty() => {
-                    let message =
-                        format!("the limit on {} leaves no room for the first call", limit.name());
-                    return Err(Halt::broke(Cause::NoRoom, message));
-                }
-                Err(limit) => return Ok(Err(self.reach(limit))),
-            };
+        let (cap, shrunk_by) = match self.allowance.admit(is_turn, input.likely, cap, role) {
+            Ok(cap) => cap,
+            Err(limit) if stage.calls.is_empty() => {
+                let message =
+                    format!("the limit on {} leaves no room for the first call", limit.name());
+                return Err(Halt::broke(Cause::NoRoom, message));
+            }
+            Err(limit) => return Ok(Err(self.reach(limit))),
+        };
 
         let number = stage.calls.len() as u32;
         for record in resolved.new {

@@ -6,6 +6,7 @@ use sealbench_sandbox::Halt;
 
 use super::Admitted;
 use crate::Notice;
+use crate::history::Progress;
 use crate::schedule::Run;
 
 /// Returns when it is time to try again. `answers_before` is the role's count at the first try.
@@ -55,5 +56,26 @@ pub async fn after(
         }
         Next::OutOfPatience => Err(Halt::broke(Cause::Endpoint, too_long())),
         Next::Futile | Next::OutOfRetries => Err(Halt::broke(Cause::Endpoint, what)),
+    }
+}
+
+/// Stops a run whose model loses one episode after another, though its server seems alive.
+pub fn count_loss(run: &Run, call: &Admitted, failure: &Failure, episode: u64) {
+    const FEWEST_LOSSES: u32 = 16;
+    // A refusal is quick, free and about one request, unless it is about the key or the model.
+    let is_refusal =
+        matches!(failure.fault.status, Some(status @ 400..500) if status != 403 && status != 404);
+    // One that errored before may always do so, and must not keep a resumed run from the rest.
+    if is_refusal || run.history.progress(episode) == Progress::Errored {
+        return;
+    }
+    // More than were in flight together, so some began after others had failed.
+    let losses = call.role.lose_episode();
+    if losses >= FEWEST_LOSSES.max(2 * run.plan.concurrency) {
+        let detail = format!(
+            "model `{}` failed {losses} episodes in a row, the last with {failure}",
+            call.name
+        );
+        run.control.stop(Stop { reason: StopReason::Endpoint, detail });
     }
 }
