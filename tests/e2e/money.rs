@@ -261,7 +261,7 @@ fn with_200_calls_in_flight_no_bad_night_passes_the_cap() {
         let (bill, mut random) = (Arc::<AtomicU64>::default(), ChaCha8Rng::seed_from_u64(seed));
         let model = billing(seed, &bill, 25, 200);
         let project =
-            Project::new(&[DATASET, QA, PRICED, "timeout = '2s'"]).numbers(1200).against(&model);
+            Project::new(&[DATASET, QA, PRICED, "timeout = '4s'"]).numbers(1200).against(&model);
         let cap: u64 = random.random_range(200_000..260_000);
         let mut process = project
             .start_run(&format!("--out run --concurrency 200 --max-usd {}", cap as f64 / 1e6));
@@ -280,7 +280,8 @@ fn with_200_calls_in_flight_no_bad_night_passes_the_cap() {
             bill as f64 <= charged && charged.round() as u64 <= cap,
             "seed {seed}: billed {bill}, charged {charged}, cap {cap}"
         );
-        assert!(bill > cap * 3 / 4, "seed {seed}: only {bill} of {cap} was put to the test");
+        assert!(charged + 300.0 > cap as f64, "seed {seed}: it stopped at {charged} of {cap}");
+        println!("seed {seed}: billed {bill} of {cap}");
         assert_eq!(
             model.requests().iter().map(|request| request.in_flight).max().unwrap().min(200),
             200

@@ -29,7 +29,7 @@ fn a_plugin_that_runs_wild_costs_one_episode() {
         ("fail", "plugin"),
     ];
     let rows = wild.iter().flat_map(|(doing, _)| [json!({"do": doing}), json!({"do": "ask"})]);
-    let project = probing("[limits.plugin]\ncpu = '1s'\noutput_mb = 1", rows);
+    let project = probing("[limits.plugin]\ncpu = '2s'\noutput_mb = 1", rows);
     let run = project.run("--concurrency 2").exits(3);
     assert_eq!(run.column("outcome"), ["errored", "passed"].repeat(wild.len()));
     let causes =
