@@ -126,10 +126,10 @@ impl Client {
             Backend::Stub(stub) => (stub.post(request).await?, None),
         };
         self.secrets.mask_reply(&mut reply);
-        let usage = self.api.usage(&reply);
         let completion =
             self.read(&reply, request).map(|completion| Completion { first_token, ..completion });
-        completion.map_err(|failure| Failure { usage: usage.map(Box::new), ..failure })
+        completion
+            .map_err(|failure| Failure { usage: self.api.usage(&reply).map(Box::new), ..failure })
     }
 
     fn read(&self, reply: &Value, request: &Request) -> Result<Completion, Failure> {

@@ -45,14 +45,14 @@ impl History {
                 *growth = growth.larger(growth_after(attempt));
             }
         }
-        let (index, is_final) = (episode.index as usize, episode.outcome().is_final());
+        let (index, outcome) = (episode.index as usize, episode.outcome());
         self.progress.resize(self.progress.len().max(index + 1), Progress::NotInJournal);
-        self.progress[index] = match episode.outcome() {
+        self.progress[index] = match outcome {
             Outcome::NotRun => Progress::NotRun,
             Outcome::Errored => Progress::Errored,
             _ => Progress::Final,
         };
-        if is_final {
+        if outcome.is_final() {
             Ok(())
         } else {
             self.recall.add_attempt(plan, episode).map_err(Error::temporary)

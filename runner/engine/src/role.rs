@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use sealbench_endpoint::Client;
-use sealbench_record::{Amount, Attempt, FaultKind, Model};
+use sealbench_record::{Amount, Attempt, FaultKind, Model, Usage, Usd};
 
 use crate::conversation::{InputSize, json_bytes};
 use crate::throttle::Throttle;
@@ -43,6 +43,11 @@ impl Role {
 
     pub fn image_tokens(&self) -> u64 {
         self.model.delivery.image_tokens.unwrap_or_else(|| self.client.image_tokens())
+    }
+
+    /// `None` if the model has no price.
+    pub fn cost(&self, usage: &Usage) -> Option<Usd> {
+        self.model.price.as_ref().map(|price| price.cost(usage))
     }
 
     /// The most that a call can cost, as far as it has a bound.

@@ -1,8 +1,8 @@
 //! The images that items name. In an item, each becomes `MEDIA TYPE:HASH`.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
@@ -11,6 +11,7 @@ use sealbench_record::Item;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::bounded::read_bounded;
 use crate::row::Row;
 
 const MAX_IMAGE_MB: u64 = 20;
@@ -59,7 +60,7 @@ impl Images {
                     if !path.starts_with(&folder) || !path.is_file() {
                         return Err(io::Error::other("it is not a file in or below this folder"));
                     }
-                    (read(&path)?, Some(path))
+                    (read_bounded(&path, MAX_IMAGE_MB)?, Some(path))
                 }
             };
         let (name, hash) = (name_of(&bytes)?, blake3::hash(&bytes));
@@ -89,20 +90,10 @@ impl Images {
     pub fn read(&self, name: &str) -> Result<Vec<u8>, sealbench_record::Error> {
         let path = &self.files[name];
         let changed = || io::Error::other("it changed while the suite was being read");
-        let bytes = read(path)
+        let bytes = read_bounded(path, MAX_IMAGE_MB)
             .and_then(|bytes| (name_of(&bytes)? == name).then_some(bytes).ok_or_else(changed));
         bytes.map_err(sealbench_record::Error::at(path))
     }
-}
-
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if File::open(path)?.take(MAX_IMAGE_MB << 20).read_to_end(&mut bytes)? as u64
-        == MAX_IMAGE_MB << 20
-    {
-        return Err(io::Error::other(format!("it is larger than {MAX_IMAGE_MB} MB")));
-    }
-    Ok(bytes)
 }
 
 fn name_of(bytes: &[u8]) -> io::Result<String> {

@@ -58,18 +58,17 @@ pub fn resolve(
         subject.headers.clear();
     }
     subject.max_output_tokens = flags.max_output_tokens.or(subject.max_output_tokens);
+    if let Some(path) = &flags.stub {
+        (subject.model, subject.base_url) = (None, None);
+        subject.stub =
+            Some(std::path::absolute(path).unwrap_or(path.clone()).to_string_lossy().into());
+    }
 
     let resolve = |(role, model): (String, file::Model)| {
         let mut spec = spec(&role, model, document, problems);
         spec.is_swapped = is_swapped && role == SUBJECT;
         (role, spec)
     };
-    if let Some(path) = &flags.stub {
-        let subject = models.entry(SUBJECT.into()).or_default();
-        (subject.model, subject.base_url) = (None, None);
-        subject.stub =
-            Some(std::path::absolute(path).unwrap_or(path.clone()).to_string_lossy().into());
-    }
     models.into_iter().map(resolve).collect()
 }
 

@@ -104,7 +104,7 @@ impl<'a, 'run> Door<'a, 'run> {
             let output = estimate_tokens(conversation::bytes(&record) + thought);
             Usage { input: call.input.likely, output, ..Usage::default() }
         });
-        let usd = answer.usd.or_else(|| Some(call.role.model.price.as_ref()?.cost(&usage)));
+        let usd = answer.usd.or_else(|| call.role.cost(&usage));
         let cut_off = answer.finish == Finish::Length;
         if !self.allowance.answered(usage.total(), usd, Duration::from_millis(answer.ms)) {
             (answer.record, answer.undelivered) = (None, Some(record.into()));
@@ -138,7 +138,7 @@ impl<'a, 'run> Door<'a, 'run> {
 /// A fresh reply, as the journal keeps it.
 fn answer(call: &Admitted, completion: Completion, took: Duration) -> (Record, Answer) {
     let Completion { record, finish, usage, usd, served_by, first_token } = completion;
-    let usd = usd.or_else(|| Some(call.role.model.price.as_ref()?.cost(&usage?)));
+    let usd = usd.or_else(|| call.role.cost(&usage?));
     let (ms, first_token_ms) = (millis(took), first_token.map(millis));
     (
         record,

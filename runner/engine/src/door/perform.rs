@@ -43,10 +43,10 @@ impl<'run> Door<'_, 'run> {
             } else {
                 drop(slot)
             }
-            let used = failure.usage.as_ref().map(|usage| Amount {
-                tokens: Some(usage.total()),
-                usd: role.model.price.as_ref().map(|price| price.cost(usage)),
-            });
+            let used = failure
+                .usage
+                .as_ref()
+                .map(|usage| Amount { tokens: Some(usage.total()), usd: role.cost(usage) });
             let (fault, ms) = (Fault { used, ..failure.fault.clone() }, millis(sent.elapsed()));
             self.recorder.note(Event::Lost { call: call.number, fault, ms });
             self.settle(call, hold)?;

@@ -53,7 +53,7 @@ impl Earlier {
         false
     }
 
-    /// The plan to go on with: the earlier one, under today's limits and prices.
+    /// The plan to go on with: the earlier one, under today's limits and concurrency.
     pub(super) fn continued(self, now: Plan, place: Place, problems: &mut Problems) -> Plan {
         let Self { plan, .. } = self;
         let mut changed = Vec::from_iter(

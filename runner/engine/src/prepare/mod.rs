@@ -95,7 +95,7 @@ async fn try_prepare(path: &Path, options: Options, problems: &mut Problems) -> 
         name: suite.name,
         label: None,
         seed: suite.seed,
-        git: git::state_of(Path::new(&suite.pin.path)),
+        git: None,
         suite: suite.pin,
         images: (!images.is_empty()).then(|| {
             blake3::hash(String::from_iter(images.iter().map(String::as_str)).as_bytes())
@@ -114,7 +114,7 @@ async fn try_prepare(path: &Path, options: Options, problems: &mut Problems) -> 
     };
     let plan = match options.resumes {
         Some(earlier) => earlier.continued(plan, place, problems),
-        None => plan,
+        None => Plan { git: git::state_of(Path::new(&plan.suite.path)), ..plan },
     };
     let (image_files, components) = (suite.images, library.into_components());
     Some(Prepared { plan, plugins, roles, items, images, image_files, components })

@@ -2,13 +2,10 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
 
 use sealbench_record::{EpisodeLimits, Limits, PluginUse};
 use sealbench_sandbox::{Description, Kind, Plugin, Sandbox};
-use sealbench_suite::{Place, Problems, Settings, Suite, UseSpec, suggest};
+use sealbench_suite::{Place, Problems, Settings, Suite, UseSpec, read_bounded, suggest};
 
 use super::Earlier;
 
@@ -111,7 +108,8 @@ impl Library {
         let bytes = match pinned {
             Some(pinned) => Cow::from(pinned.map_err(|why| cannot_load(&why))?),
             None if source.contains(['.', '/', '\\']) => {
-                Cow::from(read(&suite.resolve(source)).map_err(|why| cannot_load(&why))?)
+                let bytes = read_bounded(&suite.resolve(source), MAX_PLUGIN_MB);
+                Cow::from(bytes.map_err(|why| cannot_load(&why))?)
             }
             None => Cow::from(builtin(source, kind)?),
         };
@@ -137,15 +135,6 @@ fn builtin(name: &str, kind: Kind) -> Result<&'static [u8], (String, String)> {
         let hint = suggest(name, catalogue.iter().map(|(known, _)| *known), "built-ins");
         (format!("there is no built-in {} `{name}`", kind.name()), hint)
     })
-}
-
-fn read(path: &Path) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_PLUGIN_MB << 20).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 == MAX_PLUGIN_MB << 20 {
-        return Err(std::io::Error::other(format!("it is larger than {MAX_PLUGIN_MB} MB")));
-    }
-    Ok(bytes)
 }
 
 fn check_grants(
