@@ -3,15 +3,11 @@
 mod choice;
 mod number;
 
-use std::borrow::Cow;
-
 use regex::Regex;
 use schemars::JsonSchema;
-use sealbench_plugin::{Episode, Error, Finding, Item, Judge, Result, Value, Verdict};
+use sealbench_plugin::text::{self, quoted};
+use sealbench_plugin::{Episode, Finding, Item, Judge, Result, Verdict};
 use serde::Deserialize;
-use unicode_normalization::UnicodeNormalization;
-
-const QUOTED_CHARS: usize = 80;
 
 #[derive(Deserialize, JsonSchema)]
 struct Settings {
@@ -40,7 +36,7 @@ impl Settings {
     }
 
     /// The part of the output that is the answer, or what is missing from it.
-    fn answer<'a>(&self, output: &'a str) -> Result<std::result::Result<&'a str, &'static str>> {
+    fn answer<'a>(&self, output: &'a str) -> Result<Result<&'a str, &'static str>> {
         Ok(match self.mode() {
             Mode::Exact | Mode::Contains => Ok(output),
             Mode::Number => {
@@ -58,7 +54,7 @@ impl Settings {
     }
 
     /// The part of a target that an answer must agree with.
-    fn expected<'a>(&self, target: &'a str) -> std::result::Result<&'a str, &'static str> {
+    fn expected<'a>(&self, target: &'a str) -> Result<&'a str, &'static str> {
         match self.mode() {
             Mode::Number if number::has_decimal_comma(target) => {
                 Err("could have a decimal comma; write it with a point")
@@ -74,45 +70,24 @@ impl Settings {
     }
 
     fn agrees(&self, answer: &str, expected: &str) -> bool {
+        let comparable = |text: &str| text::comparable(text.trim(), self.ignore_case);
         match self.mode() {
             Mode::Number => number::last(answer) == number::last(expected),
             Mode::Choice => answer.eq_ignore_ascii_case(expected),
-            Mode::Contains => self.comparable(answer).contains(&self.comparable(expected)),
-            Mode::Exact | Mode::Pattern => self.comparable(answer) == self.comparable(expected),
+            Mode::Contains => comparable(answer).contains(&comparable(expected)),
+            Mode::Exact | Mode::Pattern => comparable(answer) == comparable(expected),
         }
     }
 
-    /// Drops the differences that a reader cannot see.
-    fn comparable(&self, text: &str) -> String {
-        let text: String = text.trim().replace("\r\n", "\n").nfc().collect();
-        if self.ignore_case { text.to_lowercase() } else { text }
-    }
-
     /// Every acceptable answer: a target may be a list of them.
-    fn acceptable(&self, item: &Item) -> std::result::Result<Vec<String>, String> {
-        let targets = match &item.target {
-            None => return Err("there is no target to match".into()),
-            Some(Value::Array(list)) if !list.is_empty() => list.as_slice(),
-            Some(one) => std::slice::from_ref(one),
+    fn acceptable(&self, item: &Item) -> Result<Vec<String>, Finding> {
+        let expected = |target: &String| {
+            self.expected(target).map(String::from).map_err(|fault| {
+                Finding::problem(format!("the target {} {fault}", quoted(target)))
+                    .hint("correct the target, or choose another `mode`")
+            })
         };
-        let expected = |target: &Value| {
-            let text = match target {
-                Value::String(text) => Cow::from(text.as_str()),
-                Value::Number(_) | Value::Bool(_) => Cow::from(target.to_string()),
-                _ => return Err("the target is not text, a number or a list of them".into()),
-            };
-            let expected = self.expected(&text).map(String::from);
-            expected.map_err(|fault| format!("the target {} {fault}", quoted(&text)))
-        };
-        targets.iter().map(expected).collect()
-    }
-}
-
-fn quoted(text: &str) -> String {
-    let text = text.trim();
-    match text.char_indices().nth(QUOTED_CHARS) {
-        Some((end, _)) => format!("\"{}…\"", &text[..end]),
-        None => format!("\"{text}\""),
+        item.targets()?.iter().map(expected).collect()
     }
 }
 
@@ -122,7 +97,7 @@ impl Judge for Match {
     type Settings = Settings;
 
     fn judge(settings: &Settings, episode: &Episode) -> Result<Verdict> {
-        let acceptable = settings.acceptable(&episode.item).map_err(Error::new)?;
+        let acceptable = settings.acceptable(&episode.item)?;
         let answer = settings.answer(&episode.output)?;
         let passed = answer.is_ok_and(|a| acceptable.iter().any(|e| settings.agrees(a, e)));
         let verb =
@@ -130,10 +105,7 @@ impl Judge for Match {
         let expected = Vec::from_iter(acceptable.iter().map(|text| quoted(text))).join(" or ");
         let found = answer.map_or_else(String::from, quoted);
         let verdict = Verdict::check(passed).because(format!("{verb} {expected}, got {found}"));
-        Ok(match episode.last_reply() {
-            Some(reply) => verdict.citing(reply.number),
-            None => verdict,
-        })
+        Ok(verdict.citing_last_reply(episode))
     }
 
     fn check_settings(settings: &Settings) -> Vec<Finding> {
@@ -144,8 +116,7 @@ impl Judge for Match {
                     .hint(r"add one with a group, such as pattern = 'Answer: (\w+)'"),
             ),
             (Mode::Pattern, Some(Err(error))) => {
-                let error = error.to_string();
-                let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+                let cause = text::cause(&error);
                 Some(problem(&format!("`pattern` is not a regular expression: {cause}")))
             }
             (Mode::Pattern, Some(Ok(regex))) if regex.captures_len() < 2 => {
@@ -159,12 +130,7 @@ impl Judge for Match {
     }
 
     fn check_item(settings: &Settings, item: &Item) -> Option<Finding> {
-        let finding = Finding::problem(settings.acceptable(item).err()?);
-        let fields = Vec::from_iter(item.fields.keys().map(String::as_str)).join(", ");
-        Some(finding.hint(match item.target {
-            None => format!("give it a `target`, or name one under [dataset]; it has: {fields}"),
-            Some(_) => "correct the target, or choose another `mode`".into(),
-        }))
+        settings.acceptable(item).err()
     }
 }
 

@@ -1,9 +1,21 @@
 //! Code generated from the WIT package. Authors never see it.
 #![allow(unsafe_code, clippy::too_many_arguments)]
 
-wit_bindgen::generate!({ path: "../wit", world: "host" });
+wit_bindgen::generate!({ path: "../wit", world: "host", additional_derives: [PartialEq] });
 
-pub use sealbench::plugin::{model, transcript, types};
+pub use sealbench::plugin::{files, model, transcript, types};
+
+/// The host's functions. A native build has no host, so a test's fake one answers.
+pub(crate) mod host {
+    #[cfg(target_arch = "wasm32")]
+    pub use super::{
+        files::{paths, read},
+        model::chat,
+        transcript::{add, left, print, record_check},
+    };
+    #[cfg(not(target_arch = "wasm32"))]
+    pub use crate::testing::calls::*;
+}
 
 // One world for each exported interface: two worlds that shared one would clash in this crate.
 macro_rules! exported_interface {

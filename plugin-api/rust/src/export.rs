@@ -1,17 +1,17 @@
 //! Joins an author's [`Scenario`] or [`Judge`] to the generated exports.
 
-use schemars::generate::SchemaSettings;
-
 use crate::bindings::judging;
 use crate::bindings::types::{self, Description, PlayError};
-use crate::{Episode, Error, Finding, Item, Judge, Result, Scenario, Settings, transcript};
+use crate::{
+    Aggregate, Episode, Error, Finding, Item, Judge, Row, Scenario, Settings, settings, transcript,
+};
 
 /// Makes this crate a scenario plugin. Its name defaults to the package's.
 #[macro_export]
 macro_rules! export_scenario {
     ($plugin:ty $(, name = $name:expr)?) => {
         $crate::export_component!(playing, $plugin, $crate::Scenario, [$($name,)? env!("CARGO_PKG_NAME")][0],
-            (<$plugin as $crate::Scenario>::MAKES_CHECKS, <$plugin as $crate::Scenario>::CALLS_ONCE), export_playing,
+            describe_scenario, export_playing,
             impl playing::Guest for Exported {
                 fn play(settings: String, item: types::Item) -> ::core::result::Result<String, types::PlayError> {
                     $crate::export::play::<$plugin>(&settings, item)
@@ -26,10 +26,15 @@ macro_rules! export_scenario {
 macro_rules! export_judge {
     ($plugin:ty $(, name = $name:expr)?) => {
         $crate::export_component!(judging, $plugin, $crate::Judge, [$($name,)? env!("CARGO_PKG_NAME")][0],
-            (false, false), export_judging,
+            describe_judge, export_judging,
             impl judging::Guest for Exported {
                 fn judge(settings: String, episode: judging::Episode) -> ::core::result::Result<types::Verdict, String> {
                     $crate::export::judge::<$plugin>(&settings, episode)
+                }
+
+                fn aggregate(settings: String, rows: Vec<String>, samples: Vec<Vec<u32>>)
+                -> Vec<::core::result::Result<Vec<types::Aggregate>, String>> {
+                    $crate::export::aggregate::<$plugin>(&settings, &rows, &samples)
                 }
             }
         );
@@ -39,7 +44,7 @@ macro_rules! export_judge {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! export_component {
-    ($interface:ident, $plugin:ty, $kind:path, $name:expr, $habits:expr, $export:ident, $main:item) => {
+    ($interface:ident, $plugin:ty, $kind:path, $name:expr, $describe:ident, $export:ident, $main:item) => {
         // Native builds only type-check this, so that a plugin's own tests can link.
         #[allow(dead_code, unsafe_code)]
         const _: () = {
@@ -49,12 +54,7 @@ macro_rules! export_component {
 
             impl plugin::Guest for Exported {
                 fn describe() -> types::Description {
-                    $crate::export::describe::<<$plugin as $kind>::Settings>(
-                        $name,
-                        env!("CARGO_PKG_VERSION"),
-                        <$plugin as $kind>::MODELS,
-                        $habits,
-                    )
+                    $crate::export::$describe::<$plugin>($name, env!("CARGO_PKG_VERSION"))
                 }
 
                 fn check(settings: String, items: Vec<types::Item>) -> Vec<types::Finding> {
@@ -77,23 +77,30 @@ macro_rules! export_component {
     };
 }
 
-pub fn describe<S: Settings>(
-    name: &str,
-    version: &str,
-    models: &[&str],
-    (makes_checks, calls_once): (bool, bool),
-) -> Description {
-    let schema = SchemaSettings::draft2020_12()
-        .with(|settings| settings.inline_subschemas = true)
-        .into_generator()
-        .into_root_schema_for::<S>();
+pub fn describe_scenario<S: Scenario>(name: &str, version: &str) -> Description {
+    Description {
+        makes_checks: S::MAKES_CHECKS,
+        calls_once: S::CALLS_ONCE,
+        ..describe::<S::Settings>(name, version, S::MODELS)
+    }
+}
+
+pub fn describe_judge<J: Judge>(name: &str, version: &str) -> Description {
+    Description {
+        aggregates: J::AGGREGATE.is_some(),
+        ..describe::<J::Settings>(name, version, J::MODELS)
+    }
+}
+
+fn describe<S: Settings>(name: &str, version: &str, models: &[&str]) -> Description {
     Description {
         name: name.into(),
         version: version.into(),
-        settings_schema: schema.as_value().to_string(),
+        settings_schema: settings::schema::<S>().to_string(),
         models: models.iter().map(|role| (*role).into()).collect(),
-        makes_checks,
-        calls_once,
+        makes_checks: false,
+        calls_once: false,
+        aggregates: false,
     }
 }
 
@@ -105,25 +112,23 @@ pub fn check<S: Settings>(
 ) -> Vec<types::Finding> {
     let settings = match begin(settings) {
         Ok(settings) => settings,
-        Err(error) => return vec![Finding::setting("", explain(error)).at(0)],
+        Err(error) => return vec![Finding::setting("", error).at(0)],
     };
     let mut findings: Vec<_> = check_settings(&settings).into_iter().map(|f| f.at(0)).collect();
     for (index, item) in (0..).zip(items) {
         let finding = match Item::parse(item) {
             Ok(item) => check_item(&settings, &item),
-            Err(error) => Some(Finding::problem(explain(error))),
+            Err(error) => Some(Finding::problem(error.to_string())),
         };
         findings.extend(finding.map(|finding| finding.at(index)));
     }
     findings
 }
 
-pub fn play<S: Scenario>(
-    settings: &str,
-    item: types::Item,
-) -> std::result::Result<String, PlayError> {
-    let played = begin(settings).and_then(|settings| S::play(&settings, &Item::parse(item)?));
-    played.map_err(|error| match error {
+pub fn play<S: Scenario>(settings: &str, item: types::Item) -> Result<String, PlayError> {
+    let settings = begin(settings).map_err(PlayError::Broken)?;
+    let item = Item::parse(item).map_err(|error| PlayError::Broken(error.to_string()))?;
+    S::play(&settings, &item).map_err(|error| match error {
         Error::Limit(_) => PlayError::Stopped,
         Error::Broken(message) => PlayError::Broken(message),
     })
@@ -132,28 +137,41 @@ pub fn play<S: Scenario>(
 pub fn judge<J: Judge>(
     settings: &str,
     episode: judging::Episode,
-) -> std::result::Result<types::Verdict, String> {
-    let judged = begin(settings).and_then(|settings| {
-        let episode = Episode {
-            item: Item::parse(episode.item)?,
-            output: episode.output,
-            transcript: episode.transcript,
-            stopped_by: episode.stopped_by,
-        };
-        J::judge(&settings, &episode)
+) -> Result<types::Verdict, String> {
+    let settings = begin(settings)?;
+    let episode = Episode {
+        item: Item::parse(episode.item).map_err(|error| error.to_string())?,
+        output: episode.output,
+        transcript: episode.transcript,
+        stopped_by: episode.stopped_by,
+        usage: episode.usage,
+    };
+    J::judge(&settings, &episode).map(|verdict| verdict.0).map_err(|error| error.to_string())
+}
+
+pub fn aggregate<J: Judge>(
+    settings: &str,
+    rows: &[String],
+    samples: &[Vec<u32>],
+) -> Vec<Result<Vec<Aggregate>, String>> {
+    let Some(aggregate) = J::AGGREGATE else { return vec![Ok(Vec::new()); samples.len()] };
+    let parsed = begin(settings).and_then(|settings| {
+        let rows = rows.iter().map(|row| serde_json::from_str(row).map_err(|e| e.to_string()));
+        Ok((settings, rows.collect::<Result<Vec<Row>, _>>()?))
     });
-    judged.map(|verdict| verdict.0).map_err(explain)
+    let of_sample = |sample: &Vec<u32>| {
+        let (settings, rows) = parsed.as_ref().map_err(String::clone)?;
+        let sample: Option<Vec<_>> = sample.iter().map(|&at| rows.get(at as usize)).collect();
+        let sample = sample.ok_or("a sample names a row that was not given")?;
+        aggregate(settings, &sample).map_err(|error| error.to_string())
+    };
+    samples.iter().map(of_sample).collect()
 }
 
-fn begin<S: Settings>(settings: &str) -> Result<S> {
+fn begin<S: Settings>(settings: &str) -> Result<S, String> {
     // Without WASI a panic has nowhere to print, and would show as a bare trap.
-    std::panic::set_hook(Box::new(|panic| transcript::print(&panic.to_string())));
-    Ok(serde_json::from_str(settings)?)
-}
-
-fn explain(error: Error) -> String {
-    match error {
-        Error::Limit(limit) => format!("it reached its limit on {}", limit.name()),
-        Error::Broken(message) => message,
+    if cfg!(target_arch = "wasm32") {
+        std::panic::set_hook(Box::new(|panic| transcript::print(&panic.to_string())));
     }
+    serde_json::from_str(settings).map_err(|error| error.to_string())
 }

@@ -1,7 +1,7 @@
 use serde_json::{Map, Value};
 
-use crate::Result;
-use crate::bindings::types::{self, FindingSubject};
+use crate::Finding;
+use crate::bindings::types;
 
 /// A dataset row or a hand-written case.
 #[derive(Debug, Clone)]
@@ -14,7 +14,7 @@ pub struct Item {
 }
 
 impl Item {
-    pub(crate) fn parse(item: types::Item) -> Result<Self> {
+    pub(crate) fn parse(item: types::Item) -> serde_json::Result<Self> {
         Ok(Self {
             id: item.id,
             fields: serde_json::from_str(&item.fields)?,
@@ -26,41 +26,41 @@ impl Item {
     pub fn text(&self, field: &str) -> Option<&str> {
         self.fields.get(field)?.as_str()
     }
+
+    /// The images in the field of this name, which holds one, a list of them or none.
+    pub fn images(&self, field: &str) -> impl Iterator<Item = &str> {
+        let images = self.fields.get(field).into_iter().flat_map(one_or_many);
+        images.filter_map(Value::as_str).filter(|image| !image.is_empty())
+    }
+
+    /// Every acceptable answer as text, since a target may be a list of them. The error is fit
+    /// to return from `check_item`, or with `?` from `judge`.
+    pub fn targets(&self) -> Result<Vec<String>, Finding> {
+        let unreadable = || {
+            Finding::problem("the target is not text, a number or a list of them")
+                .hint("correct the target, or name a part of it under [dataset]")
+        };
+        let as_text = |target: &Value| match target {
+            Value::String(text) => Ok(text.clone()),
+            Value::Number(_) | Value::Bool(_) => Ok(target.to_string()),
+            _ => Err(unreadable()),
+        };
+        match one_or_many(self.require_target()?) {
+            [] => Err(unreadable()),
+            targets => targets.iter().map(as_text).collect(),
+        }
+    }
+
+    /// The target, or a finding that says how to give the item one.
+    pub fn require_target(&self) -> Result<&Value, Finding> {
+        self.target.as_ref().ok_or_else(|| {
+            let fields = Vec::from_iter(self.fields.keys().map(String::as_str)).join(", ");
+            Finding::problem("there is no target to match")
+                .hint(format!("give it a `target`, or name one under [dataset]; it has: {fields}"))
+        })
+    }
 }
 
-/// Something that a plugin noticed before the run.
-#[derive(Debug, Clone)]
-pub struct Finding(types::Finding);
-
-impl Finding {
-    /// The setting `name` is wrong.
-    pub fn setting(name: &str, message: impl Into<String>) -> Self {
-        Self::about(FindingSubject::Setting(name.into()), message.into())
-    }
-
-    /// The item cannot be played or judged.
-    pub fn problem(message: impl Into<String>) -> Self {
-        Self::about(FindingSubject::Item(0), message.into())
-    }
-
-    /// The item is to be left out of the plan.
-    pub fn skip(reason: impl Into<String>) -> Self {
-        Self::about(FindingSubject::Skip(0), reason.into())
-    }
-
-    pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.0.hint = Some(hint.into());
-        self
-    }
-
-    fn about(subject: FindingSubject, message: String) -> Self {
-        Self(types::Finding { subject, message, hint: None })
-    }
-
-    pub(crate) fn at(mut self, index: u32) -> types::Finding {
-        if let FindingSubject::Item(slot) | FindingSubject::Skip(slot) = &mut self.0.subject {
-            *slot = index;
-        }
-        self.0
-    }
+fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }

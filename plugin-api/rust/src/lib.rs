@@ -2,7 +2,8 @@
 //!
 //! Implement [`Scenario`] or [`Judge`], export it with [`export_scenario!`] or
 //! [`export_judge!`], and build the crate as a `cdylib` for `wasm32-wasip2`.
-//! [`model`] talks to models and [`transcript`] records what happened.
+//! [`model`] talks to models, [`transcript`] records what happened, [`files`] reads data files and
+//! [`text`] compares and quotes text. With [`testing`], a plugin's tests run under `cargo test`.
 //!
 //! ```
 //! use sealbench_plugin::{Episode, Judge, NoSettings, Result, Verdict};
@@ -23,23 +24,33 @@
 //! sealbench_plugin::export_judge!(CitesPolicy);
 //! ```
 
+mod aggregate;
 #[doc(hidden)]
 pub mod bindings;
 mod error;
 #[doc(hidden)]
 pub mod export;
+pub mod files;
+mod finding;
 mod item;
 mod judge;
 pub mod model;
 mod settings;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod testing;
+pub mod text;
 pub mod transcript;
+mod verdict;
 
-pub use bindings::types::{Entry as Record, Limit};
+pub use aggregate::{AggregateFn, Row};
+pub use bindings::types::{Aggregate, Check, Decision, Direction, Entry as Record, Limit, Usage};
 pub use error::{Error, Result};
-pub use item::{Finding, Item};
-pub use judge::{Episode, Judge, Verdict};
+pub use finding::Finding;
+pub use item::Item;
+pub use judge::{Episode, Judge};
 pub use serde_json::{Value, json};
 pub use settings::{NoSettings, Settings, Template};
+pub use verdict::Verdict;
 
 /// Unlike this target's own allocator, it starts in the memory that the linker left over.
 /// Growing memory costs the host more than all the rest of a short call.

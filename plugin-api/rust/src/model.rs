@@ -1,9 +1,10 @@
 //! Calls to the models that the suite grants, by role.
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::Limit;
-use crate::bindings::model as host;
+use crate::bindings::host;
 pub use crate::bindings::model::{Message, Reply, Request, Speaker, Tool};
 pub use crate::bindings::types::{TokenLogprob, ToolCall};
 
@@ -17,7 +18,7 @@ pub fn chat(role: &str, messages: impl Into<Vec<Message>>) -> Result<Reply, Limi
 
 /// Has the model of this role continue a text, with no chat template around it.
 pub fn complete(role: &str, prompt: &str) -> Result<Reply, Limit> {
-    Request { raw: true, ..Request::new(role, [Message::user(prompt)]) }.send()
+    Request::completion(role, prompt).send()
 }
 
 impl Request {
@@ -31,6 +32,26 @@ impl Request {
             schema: None,
             logprobs: None,
         }
+    }
+
+    /// A text to continue, with no chat template around it.
+    pub fn completion(role: &str, prompt: &str) -> Self {
+        Self { raw: true, ..Self::new(role, [Message::user(prompt)]) }
+    }
+
+    /// Asks for a reply that follows this JSON Schema.
+    pub fn schema(self, schema: &Value) -> Self {
+        Self { schema: Some(schema.to_string()), ..self }
+    }
+
+    /// Asks for each token's log probability, and for this many alternatives.
+    pub fn logprobs(self, alternatives: u8) -> Self {
+        Self { logprobs: Some(alternatives), ..self }
+    }
+
+    /// Lowers the suite's output cap for this call. It cannot raise it.
+    pub fn max_output_tokens(self, tokens: u32) -> Self {
+        Self { max_output_tokens: Some(tokens), ..self }
     }
 
     /// Offers a tool, with the JSON Schema of its arguments.
@@ -65,6 +86,18 @@ impl Message {
         Self { tool_call_id: Some(call.id.clone()), ..Self::new(Speaker::Tool, text) }
     }
 
+    /// Attaches the value of one of the item's image fields, as [`Item::images`] gives it.
+    ///
+    /// [`Item::images`]: crate::Item::images
+    pub fn image(self, image: &str) -> Self {
+        self.images([image])
+    }
+
+    pub fn images<'a>(mut self, images: impl IntoIterator<Item = &'a str>) -> Self {
+        self.images.extend(images.into_iter().map(String::from));
+        self
+    }
+
     fn new(speaker: Speaker, text: &str) -> Self {
         Self {
             speaker,
@@ -73,6 +106,13 @@ impl Message {
             tool_call_id: None,
             images: Vec::new(),
         }
+    }
+}
+
+impl ToolCall {
+    /// A model may write arguments that are not valid, so expect an error.
+    pub fn parse_arguments<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
+        serde_json::from_str(&self.arguments)
     }
 }
 

@@ -1,22 +1,54 @@
 //! What a plugin puts on record. Model messages are recorded without being asked.
 
-use crate::bindings::transcript as host;
+use crate::bindings::host;
 pub use crate::bindings::transcript::Remaining;
 use crate::bindings::types::Check;
 
 /// Adds a record that everyone perceives to the current turn, and returns its number.
 pub fn add(speaker: &str, text: &str) -> u32 {
-    host::add(speaker, text, None, &[])
+    Note::new(speaker, text).add()
 }
 
-/// Adds a record to `turn` that only `perceived_by` perceive, and returns its number.
-pub fn add_private(speaker: &str, text: &str, turn: u32, perceived_by: &[String]) -> u32 {
-    host::add(speaker, text, Some(turn), perceived_by)
+/// A record with a turn or an audience of its own.
+///
+/// ```
+/// # use sealbench_plugin::transcript::Note;
+/// # let _host = sealbench_plugin::testing::Host::new();
+/// let number = Note::new("guard", "Psst.").turn(7).perceived_by(["ada"]).add();
+/// # assert_eq!(number, 1);
+/// ```
+#[must_use = "a note is recorded by `add`"]
+pub struct Note<'a> {
+    speaker: &'a str,
+    text: &'a str,
+    turn: Option<u32>,
+    perceived_by: Vec<String>,
+}
+
+impl<'a> Note<'a> {
+    pub fn new(speaker: &'a str, text: &'a str) -> Self {
+        Self { speaker, text, turn: None, perceived_by: Vec::new() }
+    }
+
+    /// Default: the current turn.
+    pub fn turn(self, turn: u32) -> Self {
+        Self { turn: Some(turn), ..self }
+    }
+
+    /// Default: everyone.
+    pub fn perceived_by(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { perceived_by: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Returns the record's number.
+    pub fn add(self) -> u32 {
+        host::add(self.speaker, self.text, self.turn, &self.perceived_by)
+    }
 }
 
 /// Records a named check. A failed one fails the episode.
 pub fn check(name: &str, passed: bool, reason: &str) {
-    host::record_check(&Check { name: name.into(), passed, reason: reason.into() });
+    host::record_check(&Check::new(name, passed, reason));
 }
 
 /// What is left of the episode's limits.

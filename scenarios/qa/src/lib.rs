@@ -58,14 +58,8 @@ impl Scenario for Qa {
         for example in &settings.examples {
             messages.extend([Message::user(&example.prompt), Message::assistant(&example.reply)]);
         }
-        let fields = settings.images.iter().filter_map(|field| item.fields.get(field));
-        let images =
-            fields.flat_map(|one| one.as_array().map_or(std::slice::from_ref(one), Vec::as_slice));
-        let images = images.filter_map(Value::as_str).filter(|image| !image.is_empty());
-        messages.push(Message {
-            images: images.map(String::from).collect(),
-            ..Message::user(&question)
-        });
+        let images = settings.images.iter().flat_map(|field| item.images(field));
+        messages.push(Message::user(&question).images(images));
         let request = Request {
             raw: settings.raw,
             schema: settings.schema.as_ref().map(|schema| json!(schema).to_string()),

@@ -50,7 +50,11 @@ impl Scenario for Probe {
                 }
                 Ok(reply)
             }
-            "note" => Ok(transcript::add_private("guard", text, 7, &["ada".into()]).to_string()),
+            "note" => Ok(transcript::Note::new("guard", text)
+                .turn(7)
+                .perceived_by(["ada"])
+                .add()
+                .to_string()),
             "left" => {
                 model::chat(SUBJECT, [Message::user(text)])?;
                 let left = transcript::left();
