@@ -20,7 +20,7 @@ impl Verdict {
         let reason = Vec::from_iter(deciding.map(|check| check.reason.as_str())).join("; ");
         let verdict =
             if checks.is_empty() { Self::new(Decision::Measured) } else { Self::check(passed) };
-        Self(types::Verdict { checks, reason, ..verdict.0 })
+        verdict.because(reason).with_checks(checks)
     }
 
     /// The judge cannot tell.
@@ -59,6 +59,15 @@ impl Verdict {
     pub fn with_check(mut self, name: &str, passed: bool, reason: &str) -> Self {
         self.0.checks.push(Check::new(name, passed, reason));
         self
+    }
+
+    pub fn with_checks(mut self, checks: impl IntoIterator<Item = Check>) -> Self {
+        self.0.checks.extend(checks);
+        self
+    }
+
+    pub fn with_metrics(self, metrics: impl IntoIterator<Item = (impl Into<String>, f64)>) -> Self {
+        metrics.into_iter().fold(self, |verdict, (name, value)| verdict.with_metric(name, value))
     }
 
     pub fn decision(&self) -> Decision {

@@ -125,7 +125,7 @@ fn files_are_read_and_a_missing_one_says_what_to_do() {
 fn errors_name_the_authors_line_or_none() {
     let (parse, line) = (|| -> Result<u8> { Ok("x".parse()?) }, line!());
     assert!(parse().unwrap_err().to_string().ends_with(&format!("string ({}:{line})", file!())));
-    assert_eq!(Err::<(), _>("plain").map_err(Error::new).unwrap_err().to_string(), "plain");
+    assert_eq!(["plain"].into_iter().map(Error::new).next(), Some(Error::Broken("plain".into())));
 }
 
 #[test]
