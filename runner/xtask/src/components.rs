@@ -1,0 +1,31 @@
+//! Builds the built-in plugins and those of the tests.
+
+use std::fs;
+
+use crate::tools::{self, root, run};
+use crate::{Prebuilt, Result};
+
+/// Each package, and where its component is committed.
+const COMPONENTS: [(&str, &str); 9] = [
+    ("sealbench-qa", "runner/builtins/components/qa.wasm"),
+    ("sealbench-match", "runner/builtins/components/match.wasm"),
+    ("sealbench-text", "runner/builtins/components/text.wasm"),
+    ("sealbench-json", "runner/builtins/components/json.wasm"),
+    ("sealbench-usage", "runner/builtins/components/usage.wasm"),
+    ("probe-scenario", "tests/plugins/probe-scenario.wasm"),
+    ("probe-judge", "tests/plugins/probe-judge.wasm"),
+    ("conformance-scenario", "tests/conformance/scenario.wasm"),
+    ("conformance-judge", "tests/conformance/judge.wasm"),
+];
+
+pub fn build() -> Result<Prebuilt> {
+    // A heap to start with, so that a short call never has to grow memory.
+    let link_args = ["-zstack-size=262144", "--initial-heap=131072"];
+    // One at a time, since a feature that one needs of a library would otherwise be in all.
+    let read = |(package, committed): (&str, _)| {
+        let (mut cargo, built) = tools::cargo_for_wasm("components", &link_args)?;
+        run(cargo.current_dir(root()).args(["--quiet", "--package", package]))?;
+        Ok((committed, fs::read(built.join(package.replace('-', "_")).with_extension("wasm"))?))
+    };
+    COMPONENTS.into_iter().map(read).collect()
+}
