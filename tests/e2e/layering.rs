@@ -5,17 +5,18 @@ use serde_json::Value;
 use crate::support::repository;
 
 /// Each crate, and the crates of ours that it may use.
-const LAYERS: [(&str, &[&str]); 10] = [
+const LAYERS: [(&str, &[&str]); 11] = [
     ("record", &[]),
     ("stats", &[]),
     ("builtins", &[]),
     ("plugin", &[]),
     ("suite", &["record"]),
     ("endpoint", &["record"]),
-    ("sandbox", &["record"]),
+    ("package", &["record", "builtins"]),
+    ("sandbox", &["record", "package"]),
     ("report", &["record", "stats"]),
-    ("engine", &["record", "suite", "endpoint", "sandbox", "builtins"]),
-    ("sealbench", &["record", "suite", "endpoint", "engine", "report"]),
+    ("engine", &["record", "suite", "endpoint", "sandbox", "package", "builtins"]),
+    ("sealbench", &["record", "suite", "endpoint", "engine", "package", "report"]),
 ];
 
 /// Libraries with a power that only the named crates may have.

@@ -9,10 +9,10 @@ fn a_scenario_sees_no_target_or_hidden_field_and_a_judge_sees_all() {
         json!({"do": "item", "solution": "s", "answer": {"unit": "kg", "value": 4, "steps": [1]}});
     let project = Project::new(&[DATASET, dataset, PROBE, STUBBED, &probe_judge("item")]);
     let run = project.rows([row]).stub([json!({"reply": ""})]).run("").exits(0);
-    assert_eq!(run.outputs(), [r#"{"fields":{"answer":{"unit":"kg"},"do":"item"},"target":null}"#]);
+    assert_eq!(run.outputs(), [r#"{"fields":{"do":"item","answer":{"unit":"kg"}},"target":null}"#]);
     assert_eq!(
         run.events("judged")[0]["verdict"]["reason"],
-        r#"{"fields":{"answer":{"steps":[1],"unit":"kg"},"do":"item","solution":"s"},"target":4}"#
+        r#"{"fields":{"do":"item","answer":{"unit":"kg","steps":[1]},"solution":"s"},"target":4}"#
     );
 }
 
@@ -42,7 +42,7 @@ fn a_model_that_was_not_granted_is_not_called() {
 fn a_plugin_s_check_cannot_call_a_model() {
     let model = Mock::echo();
     let project = Project::new(&[PROBE, "[[cases]]\ndo = 'call-in-check'"]).against(&model);
-    project.run("").exits(2).says("it called the host before the run");
+    project.run("").exits(2).says("it called the host outside an episode");
     assert_eq!(model.count(), 0);
 }
 

@@ -2,12 +2,15 @@
 // Two test binaries share this, and neither needs all of it.
 #![allow(dead_code, unused_imports)]
 
+mod file_server;
 mod mock;
 mod project;
+mod scripts;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use file_server::FileServer;
 pub use mock::{Mock, Reply, Request};
 pub use project::{Process, Project, Ran};
 

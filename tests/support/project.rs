@@ -41,7 +41,14 @@ impl Project {
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Writes a file as editors do, by a rename.
+    pub fn save(&self, name: &str, content: &str) {
+        self.write("saving", content);
+        fs::rename(self.path("saving"), self.path(name)).unwrap();
     }
 
     pub fn write_lines(&self, name: &str, rows: impl IntoIterator<Item = Value>) {
@@ -84,6 +91,11 @@ impl Project {
         self
     }
 
+    /// Shared by all tests, so that each plugin is compiled once.
+    pub fn home() -> PathBuf {
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("home")
+    }
+
     /// The environment is empty, so no test can see a provider's key.
     pub fn command(&self, args: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_sealbench"));
@@ -92,9 +104,7 @@ impl Project {
             .current_dir(self.dir.path())
             .stdin(Stdio::null())
             .env_clear();
-        command
-            .env("HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("home"))
-            .envs(self.env.clone());
+        command.env("HOME", Self::home()).envs(self.env.clone());
         command
     }
 

@@ -12,11 +12,11 @@ pub type AggregateFn<S> = fn(&S, &[&Row]) -> Result<Vec<Aggregate>>;
 impl Aggregate {
     /// A figure of which more is better.
     pub fn higher(name: impl Into<String>, value: f64) -> Self {
-        Self { name: name.into(), value, better: Direction::Higher }
+        Self { name: name.into(), value, better: Direction::Up }
     }
 
     /// A figure of which less is better.
     pub fn lower(name: impl Into<String>, value: f64) -> Self {
-        Self { name: name.into(), value, better: Direction::Lower }
+        Self { name: name.into(), value, better: Direction::Down }
     }
 }

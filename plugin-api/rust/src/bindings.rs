@@ -15,6 +15,8 @@ pub(crate) mod host {
     };
     #[cfg(not(target_arch = "wasm32"))]
     pub use crate::testing::calls::*;
+    #[cfg(target_arch = "wasm32")]
+    pub use wasip2::random::random::get_random_u64;
 }
 
 // One world for each exported interface: two worlds that shared one would clash in this crate.

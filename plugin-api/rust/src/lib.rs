@@ -27,6 +27,7 @@
 mod aggregate;
 #[doc(hidden)]
 pub mod bindings;
+mod chance;
 mod error;
 #[doc(hidden)]
 pub mod export;
@@ -44,6 +45,7 @@ mod verdict;
 
 pub use aggregate::{AggregateFn, Row};
 pub use bindings::types::{Aggregate, Check, Decision, Direction, Entry as Record, Limit, Usage};
+pub use chance::random;
 pub use error::{Error, Result};
 pub use finding::Finding;
 pub use item::Item;

@@ -1,10 +1,21 @@
-//! The built-in plugins, prebuilt so that sealbench builds without a Wasm toolchain.
+//! The built-in plugins and the interpreters of scripts, prebuilt so that sealbench builds
+//! without a Wasm toolchain.
 //!
-//! Their source is in `scenarios/` and `judges/`; `cargo xtask components` rebuilds them.
+//! Their source is in `scenarios/`, `judges/` and `plugin-api/`; `cargo xtask` rebuilds them.
 
-/// Names and components.
+mod runtimes;
+
+pub use runtimes::{JAVASCRIPT, PYTHON, Runtime, Texts};
+
+/// Names and components. A script's name has its file's ending.
 pub type Catalogue = &'static [(&'static str, &'static [u8])];
 
 pub const SCENARIOS: Catalogue = &[("qa", include_bytes!("../components/qa.wasm"))];
 
-pub const JUDGES: Catalogue = &[("match", include_bytes!("../components/match.wasm"))];
+pub const JUDGES: Catalogue = &[
+    ("js.js", include_bytes!("../../../judges/js/js.js")),
+    ("match", include_bytes!("../components/match.wasm")),
+    ("text", include_bytes!("../components/text.wasm")),
+    ("json", include_bytes!("../components/json.wasm")),
+    ("usage", include_bytes!("../components/usage.wasm")),
+];

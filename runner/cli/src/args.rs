@@ -8,6 +8,8 @@ use sealbench_engine::Options;
 use sealbench_record::{RunLimits, SubjectFlags, Usd, millis};
 use sealbench_suite::{Overrides, parse_dollars, parse_time};
 
+use crate::commands::PluginCommand;
+
 const DEFAULT_CONCURRENCY: u32 = 8;
 pub const MAX_CONCURRENCY: u32 = 8_000;
 
@@ -29,6 +31,9 @@ pub enum Command {
     Compare(CompareArgs),
     /// Check that a run is unchanged, and that its report follows from its journal
     Verify(VerifyArgs),
+    /// Write, build or inspect a plugin
+    #[command(subcommand)]
+    Plugin(PluginCommand),
     /// Serve a stub file on loopback as an OpenAI-compatible endpoint
     Stub(StubArgs),
 }
@@ -40,7 +45,7 @@ pub struct InitArgs {
     pub dir: PathBuf,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct SuiteArgs {
     /// A suite file, or the folder of a suite.toml
     #[arg(default_value = "suite.toml")]
@@ -56,7 +61,7 @@ pub struct SuiteArgs {
 }
 
 /// What `run` and `resume` both take.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct PlayArgs {
     /// The subject: PROVIDER/MODEL, or a name that the server at --base-url knows
     #[arg(long, value_name = "NAME")]
@@ -129,6 +134,9 @@ pub struct RunArgs {
     /// Take the answers to unchanged model calls from this run
     #[arg(long, value_name = "RUN")]
     pub reuse: Option<PathBuf>,
+    /// Run again whenever an input is saved, reusing model calls. The run's limits cover all runs
+    #[arg(long, conflicts_with_all = ["out", "json"])]
+    pub watch: bool,
     /// Print report.json in place of the summary
     #[arg(long)]
     pub json: bool,
@@ -175,6 +183,10 @@ pub struct StubArgs {
     pub port: Option<u16>,
 }
 
+pub fn cache_folder() -> Option<PathBuf> {
+    dirs::cache_dir().map(|cache| cache.join("sealbench"))
+}
+
 impl SuiteArgs {
     pub fn into_options(self) -> (PathBuf, Options) {
         let mut options = self.play.into_options();
@@ -198,7 +210,7 @@ impl PlayArgs {
         Options {
             overrides: Overrides { subject, caps, ..Overrides::default() },
             concurrency: self.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
-            cache: dirs::cache_dir().map(|cache| cache.join("sealbench/compiled")),
+            cache: cache_folder(),
             needs_keys: true,
             resumes: None,
         }

@@ -5,7 +5,7 @@ use std::io;
 use sealbench_report::Exit;
 use sealbench_suite::Problems;
 
-use crate::screen::{BAD, BOLD, Text};
+use crate::screen::{BAD, BOLD, PLAIN, Text};
 use crate::views::counted;
 
 pub enum Failure {
@@ -25,7 +25,8 @@ impl Failure {
     pub fn report(self) -> Exit {
         let mut text = Text::default();
         let mut error = |message: &str, place: Option<String>, hint: Option<&str>| {
-            text.put(BAD, "error: ").line(message);
+            let (message, detail) = message.split_once('\n').unwrap_or((message, ""));
+            text.put(BAD, "error: ").line(message).quote(PLAIN, detail);
             if let Some(place) = place {
                 text.line(format!("  --> {place}"));
             }
@@ -63,6 +64,12 @@ impl Failure {
 impl From<Problems> for Failure {
     fn from(problems: Problems) -> Self {
         Self::Problems(problems)
+    }
+}
+
+impl From<sealbench_package::Error> for Failure {
+    fn from(error: sealbench_package::Error) -> Self {
+        Self::input(error.message, error.hint)
     }
 }
 

@@ -3,10 +3,12 @@
 mod args;
 mod commands;
 mod failure;
+mod inputs;
 mod owner;
 mod progress;
 mod runs;
 mod screen;
+mod signals;
 mod views;
 
 use std::process::ExitCode;
@@ -28,6 +30,7 @@ fn main() -> ExitCode {
         Command::Show(args) => commands::show(&args),
         Command::Compare(args) => commands::compare(&args),
         Command::Verify(args) => commands::verify(&args),
+        Command::Plugin(command) => commands::plugin(command),
         Command::Stub(args) => commands::stub(&args),
     };
     ExitCode::from(done.unwrap_or_else(failure::Failure::report) as u8)

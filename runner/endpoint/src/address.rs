@@ -115,14 +115,20 @@ impl Address {
         problems.extend(escapes::find(&self.model, &sampling.extra_body, is_capped));
         problems
     }
+}
 
-    pub(crate) fn is_loopback(&self) -> bool {
-        match self.url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        }
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
     }
+}
+
+/// The URL without its credentials, query and fragment.
+pub fn without_secrets(url: &str) -> String {
+    Url::parse(url)
+        .map_or("(not a URL)".into(), |url| url.origin().ascii_serialization() + url.path())
 }
 
 /// Whether a URL has a part that may be a key, and so must be written nowhere.

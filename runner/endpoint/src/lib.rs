@@ -8,6 +8,7 @@
 mod address;
 mod client;
 mod credentials;
+mod download;
 mod escapes;
 mod failure;
 mod live;
@@ -18,9 +19,10 @@ mod secrets;
 mod stub;
 mod wire;
 
-pub use address::{Address, Variables, holds_secret};
+pub use address::{Address, Variables, holds_secret, without_secrets};
 pub use client::{Client, Request};
 pub use credentials::Credentials;
+pub use download::download;
 pub use failure::Failure;
 pub use retry::{Next, Retries};
 pub use stub::{Stub, serve};

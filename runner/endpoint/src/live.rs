@@ -32,15 +32,19 @@ pub struct Live {
 #[error("the reply is not a stream")]
 struct NotAStream(Vec<u8>);
 
+pub fn http_client() -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .user_agent(concat!("sealbench/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT)
+}
+
 impl Live {
     pub fn new(address: &Address, headers: HeaderMap, streams: bool) -> reqwest::Result<Self> {
-        let mut http = reqwest::Client::builder()
-            .user_agent(concat!("sealbench/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
+        let mut http = http_client()
             // A redirect would take the key elsewhere, and a retry would escape the budget.
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never());
-        if address.is_loopback() {
+        if crate::address::is_loopback(&address.url) {
             http = http.no_proxy();
             if address.url.scheme() == "http" {
                 // Reading the system's certificates would be most of a short run's time.

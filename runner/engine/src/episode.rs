@@ -1,6 +1,6 @@
 //! One episode: the play, then each judge, each in an instance of its own.
 
-use sealbench_record::{Cause, Episode, Event, Recorder};
+use sealbench_record::{Cause, Decision, Episode, Event, Recorder, Verdict};
 use sealbench_sandbox::{Halt, Host, Kind, Ran};
 
 use crate::budget::{Account, Budget};
@@ -29,7 +29,10 @@ async fn stage<'run>(
 ) -> bool {
     let loaded = &run.plugins[index];
     if loaded.plugin.kind() == Kind::Judge {
-        recorder.note(Event::Judging(loaded.pinned.name.clone()));
+        recorder.note(Event::Judging {
+            judge: loaded.pinned.name.clone(),
+            counting: loaded.pinned.counting,
+        });
     }
     let (limits, seed) = (loaded.limits(&run.plan.limits), seed(run.plan.seed, recorder.episode()));
     let settings = loaded.settings.render(&recorder.episode().item).map(|value| value.to_string());
@@ -50,7 +53,10 @@ async fn stage<'run>(
             })
         }
         (Ok(settings), Kind::Judge) => {
-            let ran = loaded.plugin.judge(settings, seed, &mut door).await;
+            let mut ran = loaded.plugin.judge(settings, seed, &mut door).await;
+            if loaded.pinned.negated {
+                ran.result = ran.result.and_then(negate);
+            }
             ran.map(|verdict| Event::Judged { verdict, ms: door.elapsed_ms() })
         }
     };
@@ -64,6 +70,26 @@ async fn stage<'run>(
         Err(Halt::RunStopped) => return false,
     });
     true
+}
+
+/// What is no verdict never becomes one. The details go, since they speak for the other side.
+fn negate(verdict: Verdict) -> Result<Verdict, Halt> {
+    let (decision, was) = match verdict.decision {
+        Decision::Passed => (Decision::Failed, "passed"),
+        Decision::Failed => (Decision::Passed, "failed"),
+        Decision::Abstained => return Ok(verdict),
+        Decision::Measured => {
+            return Err(Halt::broke(
+                Cause::Plugin,
+                "it gave only metrics, which `negate` cannot turn",
+            ));
+        }
+    };
+    let reason = match &*verdict.reason {
+        "" => format!("negated, and it {was}"),
+        why => format!("negated, and it {was}: {why}"),
+    };
+    Ok(Verdict { decision, reason, checks: Vec::new(), ..verdict })
 }
 
 /// Differs between items, replicates and stages, and depends on nothing else but the suite's seed.

@@ -5,6 +5,7 @@
 //! and journals whatever a plugin asks for. What a [`History`] has already paid for is
 //! answered from there. [`Control`] stops a run from outside.
 
+mod aggregate;
 mod allowance;
 mod budget;
 mod control;
@@ -12,6 +13,8 @@ mod conversation;
 mod door;
 mod episode;
 mod history;
+mod inspect;
+mod locate;
 mod prepare;
 mod recall;
 mod role;
@@ -20,5 +23,6 @@ mod throttle;
 
 pub use control::Control;
 pub use history::History;
+pub use inspect::{Inspection, inspect, try_out};
 pub use prepare::{Earlier, Options, Prepared, load_stub, prepare};
 pub use schedule::{Notice, run};

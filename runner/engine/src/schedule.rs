@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -16,7 +17,7 @@ use crate::budget::Budget;
 use crate::history::Progress;
 use crate::prepare::LoadedPlugin;
 use crate::role::Role;
-use crate::{Control, History, Prepared, episode};
+use crate::{Control, History, Prepared, aggregate, episode};
 
 const SYNC_EVERY: Duration = Duration::from_secs(1);
 
@@ -41,12 +42,14 @@ pub struct Run {
     pub roles: BTreeMap<String, Role>,
     /// The names of the selected items' images.
     pub images: BTreeSet<String>,
-    pub history: History,
+    pub history: Arc<History>,
     pub folder: RunFolder,
     pub budget: Option<Budget>,
     pub journal: Arc<Journal>,
     pub control: Arc<Control>,
     queue: Mutex<Queue>,
+    /// Whether every episode so far has been played to its end.
+    is_whole: AtomicBool,
     observer: Observer,
     /// The first error in keeping the record, which ends the run unsealed.
     failure: Mutex<Option<Error>>,
@@ -61,7 +64,7 @@ struct Queue {
 /// blobs must be in the folder. The observer is called from many threads.
 pub async fn run(
     prepared: Prepared,
-    history: History,
+    history: Arc<History>,
     (folder, journal): (RunFolder, Arc<Journal>),
     control: Arc<Control>,
     observer: impl Fn(Notice) -> io::Result<()> + Send + Sync + 'static,
@@ -82,6 +85,7 @@ pub async fn run(
         journal,
         control,
         queue: Mutex::new(Queue { items, taken: 0 }),
+        is_whole: true.into(),
         observer: Box::new(observer),
         failure: Mutex::default(),
     });
@@ -91,7 +95,13 @@ pub async fn run(
     chores.spawn(run.clone().keep_to_time());
     let workers = run.plan.selection.planned.min(run.plan.concurrency.into());
     JoinSet::from_iter((0..workers).map(|_| run.clone().work())).join_all().await;
-    drop(chores);
+    if run.is_whole.load(Ordering::Relaxed) {
+        let rows = std::mem::take(&mut *run.history.rows());
+        for aggregated in aggregate::of_run(&run, rows).await {
+            run.note(RunEvent::Aggregated(aggregated));
+        }
+    }
+    chores.shutdown().await;
 
     if let Some(stop) = run.control.stopped() {
         run.note(RunEvent::Stopped(stop.clone()));
@@ -109,12 +119,18 @@ impl Run {
             let is_stopped = self.control.stopped().is_some();
             match self.history.progress(index) {
                 Progress::Final => continue,
-                Progress::NotRun | Progress::Errored if is_stopped => continue,
+                Progress::Errored if is_stopped => continue,
+                Progress::NotRun if is_stopped => {
+                    self.is_whole.store(false, Ordering::Relaxed);
+                    continue;
+                }
                 _ => {}
             }
             let mut recorder = Recorder::open(index, item, 1);
             let finished = !is_stopped && episode::play(&self, &mut recorder).await;
+            self.is_whole.fetch_and(finished, Ordering::Relaxed);
             if let Some(episode) = self.or_abort(recorder.close(finished, &self.journal)) {
+                self.history.rows().add(&self.plan, &episode);
                 self.notify(Notice::Episode(&episode));
             }
         }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Amount, Answer, Breakage, Check, Decision, Event, Fault, Item, Limit, Record, Remaining,
-    Request, Reservation, SUBJECT, Tool, Verdict,
+    Amount, Answer, Breakage, Check, Counting, Decision, Event, Fault, Item, Limit, Record,
+    Remaining, Request, Reservation, SUBJECT, Tool, Verdict,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -23,6 +23,7 @@ pub struct Episode {
 pub struct Stage {
     /// The judge's name. Empty for the play.
     pub name: String,
+    pub counting: Counting,
     pub records: Vec<Record>,
     pub toolsets: Vec<Vec<Tool>>,
     pub calls: Vec<Call>,
@@ -199,6 +200,11 @@ impl Episode {
         std::iter::once(&self.play).chain(&self.judges)
     }
 
+    /// Those that have a part in the outcome.
+    pub fn counted(&self) -> impl Iterator<Item = &Stage> {
+        self.stages().filter(|stage| !stage.counting.advisory)
+    }
+
     /// The stage that events now go to.
     pub fn current(&self) -> &Stage {
         self.judges.last().unwrap_or(&self.play)
@@ -206,13 +212,13 @@ impl Episode {
 
     pub fn outcome(&self) -> Outcome {
         let decided =
-            |wanted| self.stages().filter_map(Stage::verdict).any(|v| v.decision == wanted);
-        let checks = || self.stages().flat_map(|stage| &stage.checks);
+            |wanted| self.counted().filter_map(Stage::verdict).any(|v| v.decision == wanted);
+        let checks = || self.counted().flat_map(|stage| &stage.checks);
         if !self.finished {
             Outcome::NotRun
         } else if decided(Decision::Failed) || checks().any(|check| !check.passed) {
             Outcome::Failed
-        } else if self.stages().any(|stage| stage.breakage().is_some()) {
+        } else if self.counted().any(|stage| stage.breakage().is_some()) {
             Outcome::Errored
         } else if decided(Decision::Abstained) {
             Outcome::Abstained
@@ -261,7 +267,9 @@ impl Episode {
             Event::Check(check) => stage.checks.push(check),
             Event::Printed(text) => stage.printed += &text,
             Event::Played { output, ms } => stage.end(Ending::Played(output), ms)?,
-            Event::Judging(name) => self.judges.push(Stage { name, ..Stage::default() }),
+            Event::Judging { judge, counting } => {
+                self.judges.push(Stage { name: judge, counting, ..Stage::default() })
+            }
             Event::Judged { verdict, ms } => stage.end(Ending::Judged(verdict), ms)?,
             Event::Broke { breakage, ms } => stage.end(Ending::Broke(breakage), ms)?,
             Event::Closed { finished } => self.finished = finished,

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Amount, Endpoint, Item, Limit, Record, RecordList, Remaining, RunLimits, Tool, Usd, is_default,
+    Aggregated, Amount, Counting, Endpoint, Item, Limit, Record, RecordList, Remaining, RunLimits,
+    Tool, Usd, is_default,
 };
 
 /// Something that happened to the run as a whole.
@@ -26,6 +27,7 @@ pub enum RunEvent {
         limits: RunLimits,
         endpoints: BTreeMap<String, Endpoint>,
     },
+    Aggregated(Aggregated),
     /// The run ended before its plan did.
     Stopped(Stop),
     Closed {
@@ -110,7 +112,11 @@ pub enum Event {
         output: Option<String>,
         ms: u64,
     },
-    Judging(String),
+    Judging {
+        judge: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        counting: Counting,
+    },
     Judged {
         verdict: Verdict,
         ms: u64,

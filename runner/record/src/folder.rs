@@ -15,7 +15,7 @@ pub const JOURNAL: &str = "journal.jsonl";
 pub const SCORES: &str = "scores.jsonl";
 pub const REPORT: &str = "report.json";
 const MAX_EPISODES: u64 = 100_000_000;
-const BLOBS: &str = "blobs";
+pub(crate) const BLOBS: &str = "blobs";
 /// What a file is called while it is being written.
 pub(crate) const PART: &str = "part";
 
@@ -127,9 +127,17 @@ impl RunFolder {
     }
 
     pub fn write_blob(&self, bytes: &[u8]) -> Result<()> {
+        self.write_in_blobs(&blake3::hash(bytes).to_hex(), |file| file.write_all(bytes))
+    }
+
+    pub(crate) fn write_in_blobs(
+        &self,
+        name: &str,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
         let blobs = self.file(BLOBS);
         fs::create_dir_all(&blobs).map_err(Error::at(&blobs))?;
-        self.write(&Self::blob_name(&blake3::hash(bytes).to_hex()), bytes).map(drop)
+        self.write_with(&Self::blob_name(name), write)
     }
 
     /// The text of the plan or the report.

@@ -4,6 +4,9 @@
 //! build up one [`Episode`] each: the same way while it is played as when it is read back with
 //! [`RunFolder::entries`]. [`seal`] hashes the finished folder.
 
+mod aggregate;
+mod blob;
+mod bounded;
 mod episode;
 mod error;
 mod event;
@@ -18,6 +21,9 @@ mod reopen;
 pub mod seal;
 mod transcript;
 
+pub use aggregate::{Aggregated, Direction, Figure};
+pub use blob::Blob;
+pub use bounded::read_bounded;
 pub use episode::{Attempt, Call, Ending, Episode, Outcome, Stage};
 pub use error::{Error, Result};
 pub use event::{
@@ -31,7 +37,7 @@ pub use limits::{EpisodeLimits, Limit, Limits, PluginLimits, Remaining, RunLimit
 pub use model::{Delivery, Endpoint, LiveModel, Model, Sampling};
 pub use money::{Amount, Price, Rates, Usd};
 pub use plan::{
-    Cast, GitState, Pin, Plan, PluginUse, RunReference, Selection, Skipped, SubjectFlags,
+    Cast, Counting, GitState, Pin, Plan, PluginUse, RunReference, Selection, Skipped, SubjectFlags,
 };
 pub use reopen::Reopened;
 pub use transcript::{Echo, Message, Record, RecordList, TokenLogprob, Tool, ToolCall, speaker};

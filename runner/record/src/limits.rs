@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::Usd;
+use crate::{Amount, Usd};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Limits {
@@ -39,6 +39,15 @@ impl RunLimits {
         }
     }
 
+    /// What is left of them.
+    pub fn less(self, spent: Amount, elapsed_ms: u64) -> Self {
+        Self {
+            tokens: self.tokens.map(|cap| cap.saturating_sub(spent.tokens.unwrap_or(cap))),
+            usd: self.usd.map(|cap| Usd(cap.0.saturating_sub(spent.usd.unwrap_or(cap).0))),
+            time_ms: self.time_ms.map(|cap| cap.saturating_sub(elapsed_ms)),
+        }
+    }
+
     /// These, and where there is none, the other's.
     pub fn or(self, other: Self) -> Self {
         Self {
@@ -55,6 +64,12 @@ pub struct PluginLimits {
     pub cpu_ms: u64,
     pub memory_mb: u32,
     pub output_mb: u32,
+}
+
+impl Default for PluginLimits {
+    fn default() -> Self {
+        Self { cpu_ms: 10_000, memory_mb: 256, output_mb: 32 }
+    }
 }
 
 /// One of the [`EpisodeLimits`].

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Limits, Model};
+use crate::{Limits, Model, is_default};
 
 /// The resolved suite and every pin. It holds no key, and no item: those are in the journal.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -69,19 +69,50 @@ pub struct Skipped {
 pub struct PluginUse {
     /// What results call it.
     pub name: String,
-    /// A built-in's name or a path, as the suite wrote it.
+    /// A built-in's name, a path or a URL, as the suite wrote it.
     #[serde(rename = "use")]
     pub source: String,
     /// The name and version that the plugin gives itself.
     pub plugin: String,
     pub version: String,
-    /// The hash of its component, which is in `blobs/`.
+    /// The hash of its component or script. This and the next two are in `blobs/`.
     pub blake3: String,
+    /// The hash of a script's interpreter.
+    pub runtime: Option<String>,
+    /// The data files that it may read.
+    pub files: Vec<Pin>,
     pub settings: Value,
     /// JSON pointers to the settings that are templates.
     pub templates: Vec<String>,
     /// The model roles that it is granted.
     pub models: Vec<String>,
+    pub negated: bool,
+    #[serde(flatten)]
+    pub counting: Counting,
+    /// Whether it is a judge that has aggregates.
+    pub aggregates: bool,
+}
+
+impl PluginUse {
+    /// The hashes of its blobs.
+    pub fn pins(&self) -> impl Iterator<Item = &String> {
+        [&self.blake3]
+            .into_iter()
+            .chain(&self.runtime)
+            .chain(self.files.iter().map(|file| &file.blake3))
+    }
+}
+
+/// How a judge's verdict counts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counting {
+    /// It has no part in the outcome.
+    #[serde(skip_serializing_if = "is_default")]
+    pub advisory: bool,
+    /// Its share in the metric `weighted`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub weight: Option<f64>,
 }
 
 /// The plugins that an item gets, as indexes into [`Plan::plugins`].

@@ -1,12 +1,14 @@
 //! Pairs two runs by item id, and decides what the differences amount to.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use sealbench_record::{Outcome, Result, RunFolder};
 use sealbench_stats::{ALPHA, mcnemar, paired_difference};
 
+use crate::aggregates::Aggregates;
 use crate::{
-    Change, Comparison, Listed, Report, Score, SealedRun, Side, Slowdown, Status, Verdict,
+    AggregateChange, Change, Comparison, Listed, Report, Score, SealedRun, Side, Slowdown, Status,
+    Verdict,
 };
 
 const SLOWER_FACTOR: u64 = 2;
@@ -18,12 +20,15 @@ const LEAST_PAIRED_ONE_IN: u64 = 4;
 /// A run to compare with, read whole so that nothing about it can fail later.
 pub struct Baseline {
     side: Side,
+    aggregates: Aggregates,
     /// With each one's place in the run.
     scores: HashMap<(String, u32), (usize, Score)>,
 }
 
 #[derive(Default)]
 struct Differences {
+    /// Items that have a result on both sides, and of those, the ones that are scored on both.
+    with_results: u64,
     paired: u64,
     lost: u64,
     gained: u64,
@@ -45,18 +50,29 @@ impl Baseline {
         };
         let scores =
             crate::sealed::scores(&run.folder)?.enumerate().map(keyed).collect::<Result<_>>()?;
-        Ok(Self { side: Side::new(&run.report, Some(run.seal)), scores })
+        Ok(Self {
+            side: Side::new(&run.report, Some(run.seal)),
+            aggregates: Aggregates::of(&run)?,
+            scores,
+        })
     }
 
     /// Lists every difference.
     pub fn compare(self, candidate: &SealedRun) -> Result<Comparison> {
         let scores = crate::sealed::scores(&candidate.folder)?;
-        self.compare_scores(&candidate.report, Some(candidate.seal), scores, usize::MAX)
+        self.compare_scores(
+            &candidate.report,
+            &Aggregates::of(candidate)?,
+            Some(candidate.seal),
+            scores,
+            usize::MAX,
+        )
     }
 
     pub(crate) fn compare_scores(
         mut self,
         candidate: &Report,
+        aggregates: &Aggregates,
         seal: Option<blake3::Hash>,
         scores: impl Iterator<Item = Result<Score>>,
         most_listed: usize,
@@ -73,16 +89,12 @@ impl Baseline {
             Vec::from_iter(self.scores.into_iter().map(|((id, _), (place, _))| (place, id)));
         removed.sort_unstable();
 
-        let (mut verdict, mut reason) = found.verdict(candidate);
-        let scored = candidate.counts.scored();
-        // Too few pairs can show a regression, but cannot vouch for the rest of the run.
-        if matches!(verdict, Verdict::Inconclusive | Verdict::Improved)
-            && found.paired * LEAST_PAIRED_ONE_IN < scored
+        let aggregates = self.aggregates.changes_to(aggregates);
+        let (verdict, mut reason) = found.verdict(candidate, &aggregates);
+        if verdict != Verdict::Invalid
+            && seal.is_some()
+            && seal.map(|seal| seal.to_string()) == self.side.seal
         {
-            verdict = Verdict::Invalid;
-            reason =
-                format!("the baseline covers only {} of the {scored} scored items", found.paired);
-        } else if seal.is_some() && seal.map(|seal| seal.to_string()) == self.side.seal {
             reason = "both sides are the same run".into();
         }
         let difference = paired_difference(found.lost, found.gained, found.paired);
@@ -99,6 +111,7 @@ impl Baseline {
             p: difference.map(|_| mcnemar(found.lost, found.gained)),
             baseline: self.side,
             candidate: Side::new(candidate, seal),
+            aggregates,
             newly_failed: Listed::first(found.newly_failed, most_listed),
             fixed: Listed::first(found.fixed, most_listed),
             slower: Listed::first(found.slower, most_listed),
@@ -114,6 +127,22 @@ fn has_result(outcome: Outcome) -> bool {
     outcome.score().is_some() || outcome == Outcome::Measured
 }
 
+/// `None` if there is none that both runs have.
+fn verdict_of_aggregates(
+    aggregates: &BTreeMap<String, AggregateChange>,
+) -> Option<(Verdict, String)> {
+    let findings = [
+        (Verdict::Regressed, "worse in"),
+        (Verdict::Improved, "better in"),
+        (Verdict::Inconclusive, "no clear change in"),
+    ];
+    findings.into_iter().find_map(|(verdict, words)| {
+        let found = aggregates.iter().filter(|(_, change)| change.verdict == verdict);
+        let names = Vec::from_iter(found.map(|(name, _)| name.as_str()));
+        (!names.is_empty()).then(|| (verdict, format!("{words} {}", names.join(", "))))
+    })
+}
+
 impl Differences {
     fn add_pair(&mut self, before: &Score, now: Score, hand_written: bool) {
         let is_same_item = before.item == now.item;
@@ -125,7 +154,7 @@ impl Differences {
             }
         }
         match (has_result(before.outcome), has_result(now.outcome)) {
-            (true, true) => {}
+            (true, true) => self.with_results += 1,
             (true, false) => return self.newly_unscored.push(now.id),
             (false, is_scored) => return self.newly_scored += u64::from(is_scored),
         }
@@ -162,13 +191,44 @@ impl Differences {
         }
     }
 
-    fn verdict(&self, candidate: &Report) -> (Verdict, String) {
+    /// Where the candidate is only measured, the aggregates decide.
+    fn verdict(
+        &self,
+        candidate: &Report,
+        aggregates: &BTreeMap<String, AggregateChange>,
+    ) -> (Verdict, String) {
+        let counts = &candidate.counts;
+        let (covered, of, kind) = match counts.scored() {
+            0 => (self.with_results, counts.measured, "measured"),
+            scored => (self.paired, scored, "scored"),
+        };
+        match self.verdict_of_pairs(candidate, aggregates) {
+            // Too few pairs can show a regression, but cannot vouch for the rest of the run.
+            (Verdict::Inconclusive | Verdict::Improved, _)
+                if covered * LEAST_PAIRED_ONE_IN < of =>
+            {
+                (
+                    Verdict::Invalid,
+                    format!("the baseline covers only {covered} of the {of} {kind} items"),
+                )
+            }
+            decided => decided,
+        }
+    }
+
+    fn verdict_of_pairs(
+        &self,
+        candidate: &Report,
+        aggregates: &BTreeMap<String, AggregateChange>,
+    ) -> (Verdict, String) {
+        let is_measured = candidate.counts.scored() == 0 && self.with_results > 0;
+        let by_aggregates = verdict_of_aggregates(aggregates).filter(|_| is_measured);
         let (unscored, counts) = (self.newly_unscored.len() as u64, &candidate.counts);
         let (failing, slower) = (self.newly_failed.len(), self.slower.len());
         let p = mcnemar(self.lost, self.gained);
         if candidate.status == Status::Incomplete {
             (Verdict::Invalid, format!("the candidate is incomplete: {} not run", counts.not_run))
-        } else if self.paired == 0 {
+        } else if self.paired == 0 && by_aggregates.is_none() {
             (Verdict::Invalid, "no item is scored in both runs".into())
         } else if candidate.status == Status::Invalid {
             (Verdict::Invalid, format!("the candidate is invalid: {} errored", counts.errored))
@@ -177,6 +237,8 @@ impl Differences {
                 Verdict::Invalid,
                 format!("{unscored} items that the baseline scored are now unscored"),
             )
+        } else if let Some(decided) = by_aggregates {
+            decided
         } else if candidate.hand_written {
             match (failing + slower, self.fixed.len()) {
                 (0, 0) => (Verdict::Inconclusive, "no case newly fails or is much slower".into()),

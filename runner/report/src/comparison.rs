@@ -1,8 +1,10 @@
 //! What `compare --json` prints, and a report holds of its baseline.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Counts, Interval, Report};
+use crate::{AggregateChange, Counts, Interval, Report};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Comparison {
@@ -23,6 +25,8 @@ pub struct Comparison {
     pub p: Option<f64>,
     pub baseline: Side,
     pub candidate: Side,
+    /// By `JUDGE/NAME`.
+    pub aggregates: BTreeMap<String, AggregateChange>,
     pub newly_failed: Listed<Change>,
     pub fixed: Listed<Change>,
     pub slower: Listed<Slowdown>,

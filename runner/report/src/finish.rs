@@ -16,8 +16,13 @@ pub fn finish(
 ) -> Result<SealedRun> {
     let mut report = folder.write_with(SCORES, |scores| tally.report(plan, scores))?;
     if let Some(baseline) = baseline {
-        let comparison =
-            baseline.compare_scores(&report, None, sealed::scores(&folder)?, DIFFERENCES_LISTED)?;
+        let comparison = baseline.compare_scores(
+            &report,
+            &tally.aggregates,
+            None,
+            sealed::scores(&folder)?,
+            DIFFERENCES_LISTED,
+        )?;
         let json = serde_json::to_value(&comparison).expect("a comparison has only string keys");
         journal.note(&RunEvent::Compared(json))?;
         report = report.against(Some(comparison));

@@ -4,6 +4,7 @@
 //! feeds it a run as it is played and [`verify`] feeds it the journal on disk, so the two agree
 //! unless the folder was changed. [`Baseline::compare`] pairs two runs' [`Score`]s.
 
+mod aggregates;
 mod compare;
 mod comparison;
 mod digest;
@@ -15,6 +16,7 @@ mod tally;
 mod usage;
 mod verify;
 
+pub use aggregates::{Aggregate, AggregateChange};
 pub use compare::Baseline;
 pub use comparison::{Change, Comparison, Listed, Side, Slowdown, Verdict};
 pub use finish::finish;

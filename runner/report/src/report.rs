@@ -6,7 +6,7 @@ use sealbench_record::{Limit, Outcome, Stop, StopReason};
 use sealbench_stats::wilson;
 use serde::{Deserialize, Serialize};
 
-use crate::{Comparison, RoleUsage, UsageTotals, Verdict};
+use crate::{Aggregate, Comparison, RoleUsage, UsageTotals, Verdict};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
@@ -22,6 +22,12 @@ pub struct Report {
     pub score_range: Option<(f64, f64)>,
     /// The mean of each metric.
     pub metrics: BTreeMap<String, f64>,
+    /// By `JUDGE/NAME`.
+    pub aggregates: BTreeMap<String, Aggregate>,
+    /// Why a judge that has aggregates gave none.
+    pub aggregate_errors: BTreeMap<String, String>,
+    /// On how many episodes each advisory judge broke.
+    pub advisory_errors: BTreeMap<String, u64>,
     pub usage: UsageTotals,
     /// The same for each role.
     pub models: BTreeMap<String, RoleUsage>,
@@ -97,12 +103,18 @@ impl Report {
         if self.stop.as_ref().is_some_and(|stop| stop.reason == StopReason::Interrupted) {
             return Exit::Interrupted;
         }
-        match &self.baseline {
+        let exit = match &self.baseline {
             _ if self.status != Status::Complete => Exit::NoAnswer,
             Some(comparison) => comparison.exit(),
             None if self.hand_written && self.counts.failed > 0 => Exit::Failed,
             None => self.counts.exit_without_failure(self.hand_written),
-        }
+        };
+        if exit == Exit::Done && !self.aggregate_errors.is_empty() { Exit::NoAnswer } else { exit }
+    }
+
+    /// Whether `resume` would do anything.
+    pub fn has_work_left(&self) -> bool {
+        self.counts.not_run > 0 || self.counts.errored > 0 || !self.aggregate_errors.is_empty()
     }
 }
 

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::digest;
 
 const FINGERPRINT_DIGITS: usize = 32;
-const MAX_REASON_BYTES: usize = 1000;
+const MAX_REASON_BYTES: usize = 2000;
 const SCENARIO: &str = "scenario";
+const WEIGHTED: &str = "weighted";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Score {
@@ -23,6 +24,9 @@ pub struct Score {
     pub checks: BTreeMap<String, bool>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub metrics: BTreeMap<String, f64>,
+    /// The advisory judges that broke.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub advisory_errors: Vec<String>,
     /// The limit that ended the play.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stopped_by: Option<Limit>,
@@ -46,18 +50,25 @@ impl Score {
         let (mut checks, mut metrics) = (BTreeMap::new(), BTreeMap::new());
         for stage in episode.stages().filter(|_| episode.finished) {
             let (owner, verdict) = (owner(stage), stage.verdict());
+            let given = verdict.iter().flat_map(|verdict| &verdict.metrics);
+            metrics.extend(given.map(|(name, value)| (format!("{owner}/{name}"), *value)));
+            // Baselines track checks, and an advisory judge must not make one regress.
+            if stage.counting.advisory {
+                metrics.extend(
+                    passed(stage).map(|passed| (format!("{owner}/passed"), f64::from(passed))),
+                );
+                continue;
+            }
             let mut note = |name, passed| *checks.entry(name).or_insert(true) &= passed;
             for check in stage.checks.iter().chain(verdict.iter().flat_map(|v| &v.checks)) {
                 note(format!("{owner}/{}", check.name), check.passed);
             }
-            let Some(verdict) = verdict else { continue };
-            if matches!(verdict.decision, Decision::Passed | Decision::Failed) {
-                note(owner.into(), verdict.decision == Decision::Passed);
+            if let Some(passed) = passed(stage) {
+                note(owner.into(), passed);
             }
-            metrics.extend(
-                verdict.metrics.iter().map(|(name, value)| (format!("{owner}/{name}"), *value)),
-            );
         }
+        let combined = weighted(&episode.judges).filter(|_| episode.finished);
+        metrics.extend(combined.map(|mean| (WEIGHTED.into(), mean)));
         let count = |is_counted: fn(&Answer) -> bool| {
             let answers = episode.stages().flat_map(|stage| &stage.calls).filter_map(Call::answer);
             answers.filter(|answer| is_counted(answer)).count() as u64
@@ -68,9 +79,15 @@ impl Score {
             id: episode.item.id.clone(),
             replicate: episode.replicate,
             outcome,
-            reason: episode.stages().find_map(|stage| reason(stage, outcome)),
+            reason: episode.counted().find_map(|stage| reason(stage, outcome)),
             checks,
             metrics,
+            advisory_errors: episode
+                .judges
+                .iter()
+                .filter(|judge| judge.counting.advisory && judge.breakage().is_some())
+                .map(|judge| judge.name.clone())
+                .collect(),
             stopped_by: episode.play.reached,
             cut_off: count(|answer| answer.finish == Finish::Length),
             filtered: count(|answer| answer.finish == Finish::Filtered),
@@ -80,6 +97,29 @@ impl Score {
             item,
         }
     }
+}
+
+/// Whether a judge passed the episode, its recorded checks included, if it decided.
+fn passed(judge: &Stage) -> Option<bool> {
+    let decision = judge.verdict()?.decision;
+    let checks_hold = judge.checks.iter().all(|check| check.passed);
+    matches!(decision, Decision::Passed | Decision::Failed)
+        .then_some(decision == Decision::Passed && checks_hold)
+}
+
+/// The weighted mean of the judges' results, if any has a weight and all that weigh have a result.
+fn weighted(judges: &[Stage]) -> Option<f64> {
+    judges.iter().find_map(|judge| judge.counting.weight)?;
+    let weight =
+        |judge: &Stage| judge.counting.weight.unwrap_or(f64::from(!judge.counting.advisory));
+    let total: f64 = judges.iter().map(weight).sum();
+    let share = |judge: &Stage| {
+        let measured = judge.verdict().filter(|verdict| verdict.decision == Decision::Measured);
+        let score = || measured?.metrics.get("score").copied();
+        Some(passed(judge).map(f64::from).or_else(score)? * weight(judge))
+    };
+    let sum: Option<f64> = judges.iter().filter(|judge| weight(judge) > 0.0).map(share).sum();
+    sum.map(|sum| sum / total).filter(|mean| mean.is_finite())
 }
 
 fn is_zero(count: &u64) -> bool {

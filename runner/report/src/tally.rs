@@ -9,6 +9,7 @@ use sealbench_record::{
 };
 use tempfile::SpooledTempFile;
 
+use crate::aggregates::Aggregates;
 use crate::usage::{Meter, RoleMeter};
 use crate::{Comparison, Counts, Report, Score, Status, Trouble, UsageTotals};
 
@@ -31,6 +32,7 @@ pub struct Tally {
     stop: Option<Stop>,
     elapsed_ms: u64,
     baseline: Option<Comparison>,
+    pub(crate) aggregates: Aggregates,
 }
 
 impl Tally {
@@ -49,12 +51,14 @@ impl Tally {
             stop: None,
             elapsed_ms: 0,
             baseline: None,
+            aggregates: Aggregates::default(),
         }
     }
 
     pub fn add_event(&mut self, event: &RunEvent) -> io::Result<()> {
+        self.aggregates.add(event);
         match event {
-            RunEvent::Opened { .. } => {}
+            RunEvent::Opened { .. } | RunEvent::Aggregated(_) => {}
             RunEvent::Resumed { .. } => {
                 (self.stop, self.baseline, self.resumes) = (None, None, self.resumes + 1);
                 (self.counts.not_run, self.counts.errored) = (0, 0);
@@ -155,6 +159,9 @@ impl Tally {
             score: counts.score(),
             score_range: counts.score_range(),
             metrics: summary.metrics.into_iter().map(|(name, (mean, _))| (name, mean)).collect(),
+            aggregates: self.aggregates.results(),
+            aggregate_errors: self.aggregates.errors(),
+            advisory_errors: summary.advisory_errors,
             usage: self.usage(),
             models: self.roles.iter().map(|(role, meter)| (role.clone(), meter.usage())).collect(),
             refused_calls: self.refused_calls,
@@ -194,6 +201,7 @@ struct Summary {
     counts: Counts,
     /// Each mean so far, and of how many.
     metrics: BTreeMap<String, (f64, f64)>,
+    advisory_errors: BTreeMap<String, u64>,
     cut_off: u64,
     filtered: u64,
     reused: u64,
@@ -211,6 +219,9 @@ impl Summary {
         self.digest.update(score.digest.as_bytes());
         if let Some(limit) = score.stopped_by {
             *self.stopped_by.entry(limit).or_default() += 1;
+        }
+        for judge in score.advisory_errors {
+            *self.advisory_errors.entry(judge).or_default() += 1;
         }
         for (name, value) in score.metrics {
             // A sum could overflow where a mean cannot.

@@ -1,5 +1,6 @@
 //! Checks a run against its seal, and its results against its journal. Nothing is written to it.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 
 use blake3::{Hash, Hasher};
@@ -67,10 +68,14 @@ fn recompute(
         return Err(Error::malformed(&folder.file(name), "it is missing"));
     }
     let plan = folder.plan()?;
-    for plugin in &plan.plugins {
-        let name = RunFolder::blob_name(&plugin.blake3);
-        if hash_of(&name).is_none_or(|hash| hash.to_hex().as_str() != plugin.blake3) {
-            failures.push(format!("{name} is not the plugin `{}` that the plan pins", plugin.name));
+    let pins =
+        plan.plugins.iter().flat_map(|plugin| plugin.pins().map(move |pin| (pin, &plugin.name)));
+    for (pin, plugin) in BTreeMap::from_iter(pins) {
+        if folder.blob(pin).is_err() {
+            failures.push(format!(
+                "{} is not the plugin `{plugin}` that the plan pins",
+                RunFolder::blob_name(pin)
+            ));
         }
     }
 

@@ -4,10 +4,10 @@
 wasmtime::component::bindgen!({
     path: "../../plugin-api/wit",
     world: "host",
-    imports: { "sealbench:plugin/transcript.print": trappable, default: async | trappable },
+    imports: { "sealbench:plugin/transcript.print": trappable, "sealbench:plugin/files": trappable, default: async | trappable },
 });
 
-pub use sealbench::plugin::{model, transcript, types};
+pub use sealbench::plugin::{files, model, transcript, types};
 
 macro_rules! exported_interface {
     ($module:ident, $world:literal) => {
@@ -34,5 +34,13 @@ exported_interface!(
     judging,
     "package sealbench:host; world guest { export sealbench:plugin/judging@0.1.0; }"
 );
+
+pub mod runtime {
+    wasmtime::component::bindgen!({
+        path: "../../plugin-api/runtimes/runtime.wit",
+        imports: { "read": trappable, default: async | trappable },
+        exports: { default: async },
+    });
+}
 
 pub use judging::exports::sealbench::plugin::judging::Episode;

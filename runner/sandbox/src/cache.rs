@@ -1,30 +1,38 @@
 //! Keeps compiled plugins between runs. A cache that cannot be used only costs time.
 
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 
+use sealbench_record::Blob;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
 const EXTENSION: &str = "cwasm";
 const MAX_ENTRIES: usize = 64;
 
-pub fn compile(engine: &Engine, bytes: &[u8], cache: Option<&Path>) -> wasmtime::Result<Component> {
+pub fn compile(engine: &Engine, blob: &Blob, cache: Option<&Path>) -> wasmtime::Result<Component> {
+    let bytes = blob.bytes();
     let Some(folder) = cache.filter(|folder| is_private(folder)) else {
         return Component::from_binary(engine, bytes);
     };
     let mut compiler = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut compiler);
-    let name = format!("{}-{:016x}.{EXTENSION}", blake3::hash(bytes), compiler.finish());
+    let name = format!("{}-{:016x}.{EXTENSION}", blob.hash(), compiler.finish());
     let path = folder.join(name);
 
     // SAFETY: only this user can write to the folder, and an entry appears there whole, by a
     // rename, and is never changed.
     #[allow(unsafe_code)]
-    if let Ok(component) = unsafe { Component::deserialize_file(engine, &path) } {
+    let cached = || unsafe { Component::deserialize_file(engine, &path) };
+    if let Ok(component) = cached() {
+        return Ok(component);
+    }
+    // Compiling takes every core, and another process may be at this very one.
+    let _turn = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
+    if let Ok(component) = cached() {
         return Ok(component);
     }
     let component = Component::from_binary(engine, bytes)?;

@@ -1,12 +1,13 @@
 //! Between the record's types and the WIT's.
 
 use sealbench_record::{
-    Cause, Check, Decision, Episode, Item, Limit, Message, TokenLogprob, ToolCall, Verdict, speaker,
+    Answer, Call, Cause, Check, Decision, Direction, Episode, Item, Limit, Message, SUBJECT, Stage,
+    TokenLogprob, ToolCall, Usd, Verdict, speaker,
 };
 use serde_json::{Map, Value};
 
 use crate::bindings::{self, model, types};
-use crate::{Halt, Kind, Reply};
+use crate::{Aggregates, Halt, Kind, Reply};
 
 /// The one place that decides what of an item a plugin sees.
 pub fn item(item: &Item, viewer: Kind) -> types::Item {
@@ -35,7 +36,32 @@ pub fn episode(episode: &Episode) -> bindings::Episode {
         output: episode.play.output().unwrap_or_default().into(),
         transcript: entries.collect(),
         stopped_by: episode.play.reached.map(limit),
+        usage: usage(&episode.play),
     }
+}
+
+fn usage(play: &Stage) -> types::Usage {
+    let to_subject = play.calls.iter().filter(|call| call.request.model == SUBJECT);
+    let answers = || to_subject.clone().filter_map(Call::answer);
+    let total = |part: fn(&Answer) -> Option<u64>| {
+        answers().try_fold(0, |sum: u64, answer| Some(sum.saturating_add(part(answer)?)))
+    };
+    types::Usage {
+        calls: answers().count() as u32,
+        input_tokens: total(|answer| Some(answer.usage?.input)),
+        output_tokens: total(|answer| Some(answer.usage?.output)),
+        usd: total(|answer| Some(answer.usd?.0)).map(|usd| Usd(usd).dollars()),
+        milliseconds: total(|answer| Some(answer.ms)).unwrap_or_default(),
+    }
+}
+
+pub fn aggregates(given: Vec<types::Aggregate>) -> Result<Aggregates, String> {
+    let convert = |types::Aggregate { name, value, better }| match better {
+        _ if !value.is_finite() => Err(format!("the aggregate `{name}` is {value}")),
+        types::Direction::Up => Ok((name, (value, Direction::Higher))),
+        types::Direction::Down => Ok((name, (value, Direction::Lower))),
+    };
+    given.into_iter().map(convert).collect()
 }
 
 pub fn message(message: model::Message) -> Message {

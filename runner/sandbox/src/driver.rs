@@ -10,17 +10,22 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
+use sealbench_package::Files;
 use sealbench_record::{Cause, Limit, PluginLimits};
 use tokio::sync::Semaphore;
 use wasmtime::{Engine, Store, Trap};
 
+use crate::host::NoHost;
 use crate::instance::{HostCall, Port, State, new_store};
-use crate::{Chat, Halt, Host, Reply};
+use crate::runtime::faulty;
+use crate::{Chat, Halt, Host, Reply, SandboxError};
 
 /// How many instances stay in memory while they wait for their first reply.
 const KEPT_WAITING: usize = 64;
 /// Work that is cheaper to do again than to keep in memory.
 const WORTH_REPEATING: Duration = Duration::from_millis(2);
+
+const CRASHED: &str = "the plugin crashed";
 
 /// How a call of a plugin ended.
 pub struct Ran<T> {
@@ -39,6 +44,7 @@ pub struct Driver {
     engine: Engine,
     limits: PluginLimits,
     waiting_room: Arc<Semaphore>,
+    files: Arc<Files>,
 }
 
 enum Step<T> {
@@ -49,7 +55,26 @@ enum Step<T> {
 
 impl Driver {
     pub fn new(engine: Engine, limits: PluginLimits) -> Self {
-        Self { engine, limits, waiting_room: Arc::new(Semaphore::new(KEPT_WAITING)) }
+        Self {
+            engine,
+            limits,
+            waiting_room: Arc::new(Semaphore::new(KEPT_WAITING)),
+            files: Arc::default(),
+        }
+    }
+
+    /// One whose instances can read these.
+    pub fn with_files(&self, files: Files) -> Self {
+        Self { files: files.into(), ..self.clone() }
+    }
+
+    /// For what a plugin does before and after the run, when there is no episode to call on.
+    pub async fn run_alone<T, F: Future<Output = wasmtime::Result<T>>>(
+        &self,
+        call: impl Fn(Store<State>) -> F,
+    ) -> Result<T, SandboxError> {
+        let Ran { result, printed } = self.run([0; 32], None::<&mut NoHost>, call).await;
+        result.map_err(|halt| faulty(format!("{halt}\n{printed}").trim_end()))
     }
 
     /// Runs `call` on a fresh store.
@@ -64,7 +89,7 @@ impl Driver {
         call: impl Fn(Store<State>) -> F,
     ) -> Ran<T> {
         let start = || {
-            let store = new_store(&self.engine, self.limits, seed);
+            let store = new_store(&self.engine, self.limits, seed, self.files.clone());
             (store.data().port.clone(), Box::pin(call(store)))
         };
         let (mut port, mut instance) = start();
@@ -79,7 +104,8 @@ impl Driver {
             }
         }
         .await;
-        Ran { result, printed: port.lock().output.printed() }
+        let printed = port.lock().output.printed();
+        Ran { result: result.map_err(|halt| with_panic(halt, &printed)), printed }
     }
 
     async fn drive<T>(
@@ -141,11 +167,29 @@ impl Driver {
         let cause = error.root_cause().to_string();
         if error.downcast_ref() == Some(&Trap::StackOverflow) {
             Halt::broke(Cause::Stack, "the plugin ran out of stack")
+        } else if error.downcast_ref() == Some(&Trap::MemoryOutOfBounds) {
+            Halt::broke(
+                Cause::Stack,
+                "the plugin left its memory, as it does when its stack runs out",
+            )
         } else if cause.contains("fuel allocated for hostcalls") {
             Halt::flooded(self.limits.output_mb)
         } else {
-            Halt::broke(Cause::Plugin, format!("the plugin crashed: {cause}"))
+            Halt::broke(Cause::Plugin, format!("{CRASHED}: {cause}"))
         }
+    }
+}
+
+/// A panic prints where it happened, and then only traps.
+fn with_panic(halt: Halt, printed: &str) -> Halt {
+    match (halt, printed.rsplit_once("panicked at ")) {
+        (Halt::Broke(breakage), Some((_, panic))) if breakage.message.starts_with(CRASHED) => {
+            Halt::broke(
+                Cause::Plugin,
+                format!("{CRASHED} at {}", panic.trim_end().replacen(":\n", ": ", 1)),
+            )
+        }
+        (halt, _) => halt,
     }
 }
 
@@ -156,5 +200,5 @@ fn thread_cpu_time() -> Duration {
 
 fn present<'a, H>(host: &'a mut Option<&mut H>) -> Result<&'a mut H, Halt> {
     host.as_deref_mut()
-        .ok_or_else(|| Halt::broke(Cause::Denied, "it called the host before the run"))
+        .ok_or_else(|| Halt::broke(Cause::Denied, "it called the host outside an episode"))
 }

@@ -67,3 +67,30 @@ impl Halt {
         Self::broke(Cause::Output, format!("the plugin put out more than {limit_mb} MB"))
     }
 }
+
+/// Names the type of a host that is not there.
+pub(crate) enum NoHost {}
+
+impl Host for NoHost {
+    fn episode(&self) -> &Episode {
+        match *self {}
+    }
+
+    async fn chat(&mut self, _: Chat) -> Result<Result<Reply, Limit>, Halt> {
+        match *self {}
+    }
+
+    fn add(&mut self, _: Note) -> u32 {
+        match *self {}
+    }
+
+    fn check(&mut self, _: Check) {}
+
+    fn left(&mut self) -> Remaining {
+        match *self {}
+    }
+
+    fn worked(&mut self, _: Duration) -> Result<(), Halt> {
+        match *self {}
+    }
+}

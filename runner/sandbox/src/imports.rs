@@ -1,12 +1,22 @@
-//! The host side of the `model` and `transcript` imports.
+//! The host side of the `files`, `model` and `transcript` imports.
 
 use sealbench_record::{CallOptions, Cause, Tool, Usd};
 
-use crate::bindings::{model, transcript, types};
+use crate::bindings::{files, model, transcript, types};
 use crate::instance::{HostCall, State};
 use crate::{Chat, Halt, Note, convert};
 
 impl types::Host for State {}
+
+impl files::Host for State {
+    fn read(&mut self, path: String) -> wasmtime::Result<Option<Vec<u8>>> {
+        Ok(self.files.read(&path).map(Vec::from))
+    }
+
+    fn paths(&mut self) -> wasmtime::Result<Vec<String>> {
+        Ok(self.files.paths().into())
+    }
+}
 
 impl model::Host for State {
     async fn chat(

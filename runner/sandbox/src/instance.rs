@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use sealbench_package::Files;
 use sealbench_record::{Cause, Check, Limit, PluginLimits, Remaining};
 use tokio::sync::oneshot::{self, Sender};
 use wasmtime::{Engine, ResourceLimiter, Store};
@@ -49,6 +50,7 @@ impl Port {
 pub struct State {
     pub port: Port,
     pub seed: [u8; 32],
+    pub files: Arc<Files>,
     /// Made on first use, because most plugins never call WASI.
     pub wasi: Option<Box<Wasi>>,
     memory_mb: u32,
@@ -80,10 +82,16 @@ impl ResourceLimiter for State {
     }
 }
 
-pub fn new_store(engine: &Engine, limits: PluginLimits, seed: [u8; 32]) -> Store<State> {
+pub fn new_store(
+    engine: &Engine,
+    limits: PluginLimits,
+    seed: [u8; 32],
+    files: Arc<Files>,
+) -> Store<State> {
     let output = Output::new(limits.output_mb);
     let port = Port(Arc::new(Mutex::new(PortState { call: None, output })));
-    let state = State { port, seed, wasi: None, memory_mb: limits.memory_mb, memory_bytes: 0 };
+    let state =
+        State { port, seed, files, wasi: None, memory_mb: limits.memory_mb, memory_bytes: 0 };
     let mut store = Store::new(engine, state);
     store.limiter(|state| state);
     store.set_hostcall_fuel((limits.output_mb as usize) << 20);

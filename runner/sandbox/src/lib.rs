@@ -1,21 +1,24 @@
 //! Loads plugins and runs them under limits.
 //!
-//! A [`Sandbox`] turns a component into a [`Plugin`]. Each call of a plugin gets a fresh
+//! A [`Sandbox`] turns a package into a [`Plugin`]. Each call of a plugin gets a fresh
 //! instance, whose only way out is the [`Host`] that the caller lends it.
 
 mod bindings;
 mod cache;
+mod compiled;
 mod convert;
 mod driver;
+mod grants;
 mod host;
 mod imports;
 mod instance;
 mod output;
 mod plugin;
 mod runtime;
+mod script;
 mod wasi;
 
 pub use driver::Ran;
 pub use host::{Chat, Halt, Host, Note, Reply};
-pub use plugin::{Description, Finding, FindingSubject, Kind, Plugin};
+pub use plugin::{Aggregates, Description, Finding, FindingSubject, Kind, Plugin};
 pub use runtime::{Sandbox, SandboxError};

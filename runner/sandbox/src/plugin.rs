@@ -1,17 +1,23 @@
-//! A loaded plugin and its exports.
+//! A loaded plugin, whatever it is written in.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
-use sealbench_record::{Cause, Check, Episode, Item, Limit, Remaining, Verdict};
+use sealbench_record::{Direction, Item, Verdict};
 use serde_json::Value;
-use wasmtime::Store;
 use wasmtime::component::InstancePre;
 
+use crate::bindings::types;
 pub use crate::bindings::types::{Description, Finding, FindingSubject};
-use crate::bindings::{judging, playing, plugin, types};
+use crate::compiled::Compiled;
 use crate::driver::Driver;
 use crate::instance::State;
-use crate::{Chat, Halt, Host, Note, Ran, Reply, SandboxError, convert};
+use crate::runtime::faulty;
+use crate::script::Scripted;
+use crate::{Host, Ran, SandboxError, convert};
+
+/// A judge's figures for some rows, by name.
+pub type Aggregates = BTreeMap<String, (f64, Direction)>;
+pub type Sampled = Result<Vec<types::Aggregate>, String>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -20,54 +26,102 @@ pub enum Kind {
 }
 
 impl Kind {
+    const ALL: [Self; 2] = [Self::Scenario, Self::Judge];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Scenario => "scenario",
             Self::Judge => "judge",
         }
     }
+
+    /// The function that makes a plugin one.
+    pub(crate) fn function(self) -> &'static str {
+        match self {
+            Self::Scenario => "play",
+            Self::Judge => "judge",
+        }
+    }
+
+    fn choose(
+        wanted: Option<Self>,
+        is: impl Fn(Self) -> bool,
+        hint: &str,
+    ) -> Result<Self, SandboxError> {
+        let fits = |kind: &Self| wanted.is_none_or(|wanted| wanted == *kind) && is(*kind);
+        Self::ALL.into_iter().find(fits).ok_or_else(|| {
+            let message = match wanted {
+                Some(kind) => {
+                    format!("it is not a {}: it exports no `{}`", kind.name(), kind.function())
+                }
+                None => "it exports neither `play` nor `judge`".into(),
+            };
+            SandboxError::new(message, hint)
+        })
+    }
 }
 
-#[derive(Clone)]
-enum Main {
-    Scenario(playing::GuestPre<State>),
-    Judge(judging::GuestPre<State>),
+enum Guest {
+    Compiled(Compiled),
+    Scripted(Scripted),
 }
 
-#[derive(Clone)]
+/// The two kinds of guest have the same functions.
+macro_rules! call {
+    ($guest:expr, $function:ident($($argument:expr),*)) => {
+        match $guest {
+            Guest::Compiled(guest) => guest.$function($($argument),*).await,
+            // Boxed, so that a compiled plugin's call does not pay for its size.
+            Guest::Scripted(guest) => Box::pin(guest.$function($($argument),*)).await,
+        }
+    };
+}
+
 pub struct Plugin {
-    common: plugin::GuestPre<State>,
-    main: Main,
+    guest: Guest,
     kind: Kind,
+    pub description: Description,
     driver: Driver,
 }
 
 impl Plugin {
-    pub(crate) fn new(
+    pub(crate) async fn of_component(
         linked: InstancePre<State>,
-        kind: Kind,
+        kind: Option<Kind>,
         driver: Driver,
     ) -> Result<Self, SandboxError> {
-        let main = match kind {
-            Kind::Scenario => playing::GuestPre::new(linked.clone()).map(Main::Scenario),
-            Kind::Judge => judging::GuestPre::new(linked.clone()).map(Main::Judge),
-        };
-        let exports = main.and_then(|main| Ok((plugin::GuestPre::new(linked)?, main)));
-        let (common, main) = exports
-            .map_err(|error| SandboxError(format!("it is not a {}: {error}", kind.name())))?;
-        Ok(Self { common, main, kind, driver })
+        let hint = "name a component that `sealbench plugin build` made, of the right kind";
+        let guest = Compiled::new(linked)
+            .map_err(|error| SandboxError::new(format!("it is not a plugin: {error}"), hint))?;
+        let kind = Kind::choose(kind, |kind| guest.is(kind), hint)?;
+        let description = driver.run_alone(|store| guest.describe(store)).await?;
+        Ok(Self { guest: Guest::Compiled(guest), kind, description, driver })
+    }
+
+    pub(crate) fn of_script(
+        (guest, description): (Scripted, Description),
+        kind: Option<Kind>,
+        driver: Driver,
+    ) -> Result<Self, SandboxError> {
+        let function = kind.unwrap_or(Kind::Judge).function();
+        let hint = guest.language.pick(
+            format!("write `export function {function}(episode) {{ … }}`"),
+            format!("write `def {function}(episode):` at the top level"),
+        );
+        let kind = Kind::choose(kind, |kind| guest.has(kind.function()), &hint)?;
+        Ok(Self { guest: Guest::Scripted(guest), kind, description, driver })
     }
 
     pub fn kind(&self) -> Kind {
         self.kind
     }
 
-    pub async fn describe(&self) -> Result<Description, SandboxError> {
-        self.call_without_host(|mut store| async move {
-            let guest = self.common.instantiate_async(&mut store).await?;
-            guest.sealbench_plugin_plugin().call_describe(&mut store).await
+    /// Each kind that it could have been loaded as.
+    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
+        Kind::ALL.into_iter().filter(|kind| match &self.guest {
+            Guest::Compiled(guest) => guest.is(*kind),
+            Guest::Scripted(guest) => guest.has(kind.function()),
         })
-        .await
     }
 
     pub async fn check(
@@ -75,34 +129,25 @@ impl Plugin {
         settings: &Value,
         items: &[&Item],
     ) -> Result<Vec<Finding>, SandboxError> {
+        if matches!(&self.guest, Guest::Scripted(guest) if !guest.checks()) {
+            return Ok(Vec::new());
+        }
         let settings = &settings.to_string();
         let items = &Vec::from_iter(items.iter().map(|item| convert::item(item, self.kind)));
-        self.call_without_host(|mut store| async move {
-            let guest = self.common.instantiate_async(&mut store).await?;
-            guest.sealbench_plugin_plugin().call_check(&mut store, settings, items).await
-        })
-        .await
+        self.driver
+            .run_alone(|store| async { call!(&self.guest, check(store, settings, items)) })
+            .await
     }
 
-    /// Plays the host's episode. Returns `None` if a limit ended the play.
+    /// Plays the host's episode. Returns `None` for the subject's last reply.
     pub async fn play(
         &self,
         settings: String,
         seed: [u8; 32],
         host: &mut impl Host,
     ) -> Ran<Option<String>> {
-        let Main::Scenario(scenario) = &self.main else {
-            unreachable!("a judge is never cast to play")
-        };
         let (settings, item) = (&settings, &convert::item(&host.episode().item, Kind::Scenario));
-        let call = |mut store| async move {
-            let guest = scenario.instantiate_async(&mut store).await?;
-            match guest.sealbench_plugin_playing().call_play(&mut store, settings, item).await? {
-                Ok(output) => Ok(Some(output)),
-                Err(types::PlayError::Stopped) => Ok(None),
-                Err(types::PlayError::Broken(why)) => Err(Halt::broke(Cause::Plugin, why).into()),
-            }
-        };
+        let call = |store| async { call!(&self.guest, play(store, settings, item)) };
         self.driver.run(seed, Some(host), call).await
     }
 
@@ -113,51 +158,27 @@ impl Plugin {
         seed: [u8; 32],
         host: &mut impl Host,
     ) -> Ran<Verdict> {
-        let Main::Judge(judge) = &self.main else {
-            unreachable!("a scenario is never cast to judge")
-        };
         let (settings, episode) = (&settings, &convert::episode(host.episode()));
-        let call = |mut store| async move {
-            let guest = judge.instantiate_async(&mut store).await?;
-            let judged = guest.sealbench_plugin_judging().call_judge(&mut store, settings, episode);
-            let verdict = judged.await?.map_err(|why| Halt::broke(Cause::Plugin, why))?;
+        let call = |store| async {
+            let verdict = call!(&self.guest, judge(store, settings, episode))?;
             Ok(convert::verdict(verdict, episode.transcript.len())?)
         };
         self.driver.run(seed, Some(host), call).await
     }
 
-    async fn call_without_host<T, F: Future<Output = wasmtime::Result<T>>>(
+    /// A judge's aggregates of each sample, which is a list of indexes into its rows of metrics.
+    pub async fn aggregate(
         &self,
-        call: impl Fn(Store<State>) -> F,
-    ) -> Result<T, SandboxError> {
-        let Ran { result, printed } = self.driver.run([0; 32], None::<&mut NoHost>, call).await;
-        result.map_err(|halt| SandboxError(format!("{halt} {printed}").trim_end().into()))
-    }
-}
-
-/// Names the type of a host that is not there.
-enum NoHost {}
-
-impl Host for NoHost {
-    fn episode(&self) -> &Episode {
-        match *self {}
-    }
-
-    async fn chat(&mut self, _: Chat) -> Result<Result<Reply, Limit>, Halt> {
-        match *self {}
-    }
-
-    fn add(&mut self, _: Note) -> u32 {
-        match *self {}
-    }
-
-    fn check(&mut self, _: Check) {}
-
-    fn left(&mut self) -> Remaining {
-        match *self {}
-    }
-
-    fn worked(&mut self, _: Duration) -> Result<(), Halt> {
-        match *self {}
+        settings: &Value,
+        rows: &[String],
+        samples: &[Vec<u32>],
+    ) -> Result<Vec<Result<Aggregates, String>>, SandboxError> {
+        let settings = &settings.to_string();
+        let call = |store| async { call!(&self.guest, aggregate(store, settings, rows, samples)) };
+        let given = self.driver.run_alone(call).await?;
+        if given.len() != samples.len() {
+            return Err(faulty("its `aggregate` did not answer for each sample"));
+        }
+        Ok(given.into_iter().map(|sampled| convert::aggregates(sampled?)).collect())
     }
 }

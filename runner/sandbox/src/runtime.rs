@@ -1,15 +1,20 @@
 //! The wasmtime engine, shared by every plugin of a run.
 
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use sealbench_package::{Files, Package};
 use sealbench_record::PluginLimits;
-use wasmtime::component::{HasSelf, Linker};
+use wasmtime::component::{Component, HasSelf, Linker};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
 use crate::driver::Driver;
 use crate::instance::{MAX_TABLE_ELEMENTS, State};
-use crate::{Kind, Plugin, bindings, cache, wasi};
+use crate::script::Interpreter;
+use crate::{Kind, Plugin, bindings, cache, grants, wasi};
 
 /// How long a plugin runs before its CPU time is checked and others get a turn.
 const TIME_SLICE: Duration = Duration::from_millis(10);
@@ -19,32 +24,30 @@ const SPARE_MEMORIES: u32 = 512;
 const MAX_TABLES: u32 = 4;
 const MAX_CORE_INSTANCES: u32 = 256;
 
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct SandboxError(pub(crate) String);
+/// The native stack of an instance. An interpreter needs a few frames for each call of its script's.
+const STACK_BYTES: usize = 8 << 20;
 
-impl From<wasmtime::Error> for SandboxError {
-    fn from(error: wasmtime::Error) -> Self {
-        Self(format!("{error:#}"))
-    }
-}
+pub use sealbench_package::Error as SandboxError;
 
 pub struct Sandbox {
     linker: Linker<State>,
     driver: Driver,
     cache: Option<PathBuf>,
+    components: HashMap<blake3::Hash, Component>,
 }
 
 impl Sandbox {
-    /// Makes room for `instances` at once. Compiled code is kept in the folder `cache`.
+    /// Makes room for `instances` at once. Compiled code is kept under the folder `cache`.
     pub fn new(
         limits: PluginLimits,
         instances: u32,
-        cache: Option<PathBuf>,
-    ) -> Result<Self, SandboxError> {
+        cache: Option<&Path>,
+    ) -> wasmtime::Result<Self> {
         let mut config = Config::new();
         config
             .epoch_interruption(true)
+            .max_wasm_stack(STACK_BYTES)
+            .async_stack_size(STACK_BYTES + (1 << 20))
             .cranelift_nan_canonicalization(true)
             .relaxed_simd_deterministic(true)
             .wasm_backtrace_max_frames(None);
@@ -55,6 +58,7 @@ impl Sandbox {
         let mut linker = Linker::new(&engine);
         wasi::link(&mut linker)?;
         bindings::Host_::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+        bindings::runtime::Runtime::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
 
         let clock = engine.weak();
         let tick = move || {
@@ -62,21 +66,52 @@ impl Sandbox {
                 std::thread::sleep(TIME_SLICE);
             }
         };
-        std::thread::Builder::new().spawn(tick).map_err(wasmtime::Error::from)?;
-        Ok(Self { linker, driver: Driver::new(engine, limits), cache })
+        std::thread::Builder::new().spawn(tick)?;
+        Ok(Self {
+            linker,
+            driver: Driver::new(engine, limits),
+            cache: cache.map(|cache| cache.join("compiled")),
+            components: HashMap::new(),
+        })
     }
 
-    pub fn load(&self, bytes: &[u8], kind: Kind) -> Result<Plugin, SandboxError> {
-        const COMPONENT_LAYER: [u8; 2] = [1, 0];
-        if !bytes.starts_with(b"\0asm") {
-            return Err(SandboxError("it is not WebAssembly".into()));
+    /// Loads it as a `kind`, or else as whichever it is. `files` is all that it can read.
+    pub async fn load(
+        &mut self,
+        package: &Package,
+        kind: Option<Kind>,
+        files: Files,
+    ) -> Result<Plugin, SandboxError> {
+        let component = match self.components.entry(package.component.hash()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let compiled =
+                    cache::compile(self.linker.engine(), &package.component, self.cache.as_deref());
+                new.insert(compiled.map_err(faulty)?)
+            }
+        };
+        grants::check(component)?;
+        let (entry, driver) = (files.entry().to_owned(), self.driver.with_files(files));
+        match package.script() {
+            Some(script) => {
+                let interpreter = Interpreter::new(&self.linker, component, &package.component)?;
+                Plugin::of_script(interpreter.load(script, &entry, &driver).await?, kind, driver)
+            }
+            None => {
+                Plugin::of_component(
+                    self.linker.instantiate_pre(component).map_err(faulty)?,
+                    kind,
+                    driver,
+                )
+                .await
+            }
         }
-        if bytes.get(6..8) != Some(&COMPONENT_LAYER) {
-            return Err(SandboxError("it is a core module, not a component".into()));
-        }
-        let component = cache::compile(self.linker.engine(), bytes, self.cache.as_deref())?;
-        Plugin::new(self.linker.instantiate_pre(&component)?, kind, self.driver.clone())
     }
+}
+
+/// For whatever is wrong with a plugin itself.
+pub fn faulty(why: impl Display) -> SandboxError {
+    SandboxError::new(format!("{why:#}"), "correct the plugin")
 }
 
 fn pool(limits: PluginLimits, instances: u32) -> PoolingAllocationConfig {
@@ -97,7 +132,7 @@ fn pool(limits: PluginLimits, instances: u32) -> PoolingAllocationConfig {
     // again. Without the scan, keeping memory resident would touch all of it.
     if PoolingAllocationConfig::is_pagemap_scan_available() {
         pool.pagemap_scan(Enabled::Yes)
-            .linear_memory_keep_resident(256 << 10)
+            .linear_memory_keep_resident(2 << 20)
             .table_keep_resident(64 << 10);
     }
     pool

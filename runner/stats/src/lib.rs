@@ -1,6 +1,7 @@
 //! Intervals and tests, as pure functions. Intervals are two-sided, at 95%.
 
 use statrs::distribution::{Binomial, DiscreteCDF};
+use statrs::statistics::{Data, OrderStatistics};
 
 /// The significance level of every test.
 pub const ALPHA: f64 = 0.05;
@@ -46,6 +47,17 @@ pub fn paired_difference(lost: u64, gained: u64, pairs: u64) -> Option<Estimate>
     })
 }
 
+/// The percentile interval of bootstrap values, at level `alpha`. `None` if more than one
+/// resample in ten has no value, since the rest are then no fair draw.
+pub fn percentile_interval(resamples: &[Option<f64>], alpha: f64) -> Option<(f64, f64)> {
+    let values = Vec::from_iter(resamples.iter().flatten().copied());
+    let is_enough = !values.is_empty() && values.len() * 10 >= resamples.len() * 9;
+    let mut values = Data::new(values);
+    let (low, high) =
+        is_enough.then(|| (values.quantile(alpha / 2.0), values.quantile(1.0 - alpha / 2.0)))?;
+    (low.is_finite() && high.is_finite()).then_some((low, high))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -87,6 +99,17 @@ mod tests {
             assert_close(mcnemar(lost, gained), p);
         }
         assert_eq!(mcnemar(0, 0), 1.0);
+    }
+
+    #[test]
+    fn a_percentile_interval_needs_nine_values_in_ten() {
+        let values =
+            |missing| Vec::from_iter((0..1000).map(|n| (n >= missing).then_some(f64::from(n))));
+        let (low, high) = percentile_interval(&values(0), ALPHA).unwrap();
+        assert!((24.0..25.0).contains(&low) && (974.0..975.0).contains(&high), "{low} {high}");
+        assert!(percentile_interval(&values(100), ALPHA).is_some());
+        assert_eq!(percentile_interval(&values(101), ALPHA), None);
+        assert_eq!(percentile_interval(&[], ALPHA), None);
     }
 
     proptest! {

@@ -70,8 +70,19 @@ pub struct Case {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Use {
-    /// A built-in's name, or the path of a .wasm component.
+    /// A built-in's name, or the path or URL of a .py, .js or .wasm file.
     pub r#use: Option<String>,
+    /// The hash that the file must have, which `sealbench plugin inspect` prints.
+    pub blake3: Option<String>,
+    /// Files and folders that it may read, relative to the suite, such as ["words.txt"].
+    pub files: Vec<String>,
+    /// true to have a judge pass what it would fail, and fail what it would pass.
+    pub negate: bool,
+    /// true to have a judge's verdict recorded, and not counted in the outcome.
+    pub advisory: bool,
+    /// A judge's share in the metric `weighted`, such as 2.
+    #[schemars(range(min = 0, max = 1_000_000))]
+    pub weight: Option<f64>,
     /// What results call it. Default: the built-in's or the file's name.
     pub name: Option<String>,
     /// The roles that it may call. Default: ["subject"] for a scenario, none for a judge.

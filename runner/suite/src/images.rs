@@ -11,8 +11,8 @@ use sealbench_record::Item;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::bounded::read_bounded;
 use crate::row::Row;
+use sealbench_record::read_bounded;
 
 const MAX_IMAGE_MB: u64 = 20;
 

@@ -4,7 +4,6 @@
 //! pass reports everything. [`Items`] holds the selected items outside memory, and [`Settings`]
 //! renders a plugin's templates over one of them.
 
-mod bounded;
 mod dataset;
 mod document;
 mod file;
@@ -23,7 +22,6 @@ mod text;
 mod uses;
 mod variables;
 
-pub use bounded::read_bounded;
 pub use dataset::read_json_rows;
 pub use images::Images;
 pub use items::Items;

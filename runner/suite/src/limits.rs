@@ -43,6 +43,7 @@ pub fn resolve(
             time_ms: time(&limits.time, key).unwrap_or(40 * MINUTE_MS),
         }
     };
+    let plugin = PluginLimits::default();
     Limits {
         episode: allowance(&limits.episode, episode_usd, "episode/time"),
         judge: allowance(&limits.judge, judge_usd, "judge/time"),
@@ -52,9 +53,9 @@ pub fn resolve(
             time_ms: time(&limits.run.time, "run/time"),
         })),
         plugin: PluginLimits {
-            cpu_ms: time(&limits.plugin.cpu, "plugin/cpu").unwrap_or(10_000),
-            memory_mb: limits.plugin.memory_mb.unwrap_or(256),
-            output_mb: limits.plugin.output_mb.unwrap_or(32),
+            cpu_ms: time(&limits.plugin.cpu, "plugin/cpu").unwrap_or(plugin.cpu_ms),
+            memory_mb: limits.plugin.memory_mb.unwrap_or(plugin.memory_mb),
+            output_mb: limits.plugin.output_mb.unwrap_or(plugin.output_mb),
         },
     }
 }

@@ -28,6 +28,16 @@ pub fn check(
     Ok(wrong)
 }
 
+/// Adds the default of each setting that is not given.
+pub fn with_defaults(schema: &Value, mut settings: Value) -> Value {
+    for (key, property) in schema["properties"].as_object().into_iter().flatten() {
+        if !property["default"].is_null() && settings.get(key).is_none() {
+            settings[key] = property["default"].clone();
+        }
+    }
+    settings
+}
+
 /// Pointers to the strings in `value` that the schema marks as templates.
 pub fn templates(schema: &Value, value: &Value, pointer: &str) -> Vec<String> {
     let mut found: Vec<_> =

@@ -54,7 +54,7 @@ impl Suite {
         overrides: &Overrides,
         problems: &mut Problems,
     ) -> Option<(Self, Items)> {
-        let path = if path.is_dir() { path.join(DEFAULT_FILE) } else { path.into() };
+        let path = Self::file(path);
         let (mut document, value, pin) = Document::read(&path, problems)?;
         let file = SuiteFile::from_value(value, &mut document, problems)?;
         let target_field =
@@ -90,8 +90,18 @@ impl Suite {
         Some((suite, items))
     }
 
+    /// `path` is the file or its folder.
+    pub fn file(path: &Path) -> PathBuf {
+        if path.is_dir() { path.join(DEFAULT_FILE) } else { path.into() }
+    }
+
     pub fn path(&self) -> &Path {
         &self.document.path
+    }
+
+    /// The dataset, or the suite itself.
+    pub fn items_file(&self) -> &Path {
+        &self.items_file
     }
 
     /// A path that the suite gives, as seen from the current folder.
@@ -128,22 +138,24 @@ impl Suite {
     ) -> Option<Settings> {
         let checked = serde_json::from_str(schema).map_err(|error| error.to_string()).and_then(
             |schema: Value| {
-                let templates = schema::templates(&schema, &spec.settings, "");
-                schema::check(schema, &spec.settings, &self.document, &spec.pointer, problems)?;
-                Ok(templates)
+                self.report_slips(spec, &schema, problems);
+                schema::check(
+                    schema.clone(),
+                    &spec.settings,
+                    &self.document,
+                    &spec.pointer,
+                    problems,
+                )?;
+                let value = schema::with_defaults(&schema, spec.settings.clone());
+                Ok((schema::templates(&schema, &value, ""), value))
             },
         );
         let report = |why| {
             let message = format!("`{}` has a broken settings schema: {why}", spec.name);
             problems.add(self.place_of(spec, "use"), message, "correct the plugin's `describe`");
         };
-        let templates = checked.map_err(report).ok()?;
-        let settings = Settings::new(
-            spec.settings.clone(),
-            templates,
-            spec.is_judge,
-            self.target_field.clone(),
-        );
+        let (templates, value) = checked.map_err(report).ok()?;
+        let settings = Settings::new(value, templates, spec.is_judge, self.target_field.clone());
         let report = |errors: Vec<TemplateError>| {
             for error in errors {
                 let place = self.document.place(&format!("{}{}", spec.pointer, error.pointer));
@@ -151,6 +163,22 @@ impl Suite {
             }
         };
         settings.map_err(report).ok()
+    }
+
+    /// A plugin that takes any key would take a misspelt one of ours, which would then do nothing.
+    fn report_slips(&self, spec: &UseSpec, schema: &Value, problems: &mut Problems) {
+        let given = spec.settings.as_object().into_iter().flat_map(|settings| settings.keys());
+        for key in given.filter(|key| schema["properties"].get(key).is_none()) {
+            let is_near = |ours: &&str| strsim::osa_distance(&key.to_lowercase(), ours) <= 1;
+            let slipped = ["advisory", "blake3", "negate", "weight"].into_iter().find(is_near);
+            if let Some(meant) = slipped.filter(|_| key != "height") {
+                problems.add(
+                    self.place_of(spec, key),
+                    format!("unknown key `{key}`"),
+                    format!("did you mean `{meant}`?"),
+                );
+            }
+        }
     }
 }
 

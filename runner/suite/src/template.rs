@@ -79,6 +79,11 @@ impl Settings {
         if errors.is_empty() { Ok(settings) } else { Err(errors) }
     }
 
+    /// With their templates as written.
+    pub fn unrendered(&self) -> &Value {
+        &self.value
+    }
+
     pub fn template_pointers(&self) -> Vec<String> {
         self.templates.iter().map(|template| template.pointer.clone()).collect()
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sealbench_record::{Cast, SUBJECT};
+use sealbench_record::{Cast, Counting, SUBJECT};
 use serde_json::Value;
 
 use crate::document::Document;
@@ -14,7 +14,11 @@ pub struct UseSpec {
     pub name: String,
     /// `None` where that is a reported problem.
     pub source: Option<String>,
+    pub blake3: Option<String>,
+    pub files: Vec<String>,
     pub models: Vec<String>,
+    pub negate: bool,
+    pub counting: Counting,
     pub settings: Value,
     pub(crate) pointer: String,
     is_named: bool,
@@ -96,21 +100,34 @@ impl Uses {
         }
         for spec in self.specs[first_new..].iter().filter(|spec| spec.source.is_none()) {
             if !document.was_dropped(&format!("{}/use", spec.pointer)) {
-                let hint = "set it to a built-in's name, or to the path of a .wasm component";
+                let hint =
+                    "set it to a built-in's name, or to the path of a .py, .js or .wasm file";
                 problems.add(document.place(&spec.pointer), "`use` is missing", hint);
             }
+        }
+        if let Some(spec) = scenario.map(|index| &self.specs[index])
+            && (spec.negate || spec.counting != Counting::default())
+        {
+            let message = "only a judge takes `negate`, `advisory` and `weight`";
+            problems.add(document.place(&spec.pointer), message, "move it to a [[judges]] table");
         }
         (scenario, all_judges)
     }
 }
 
 fn spec(table: file::Use, is_judge: bool, pointer: String) -> UseSpec {
-    let stem = table.r#use.as_ref().and_then(|source| Path::new(source).file_stem()?.to_str());
+    // A URL's query may hold a token.
+    let file = table.r#use.as_ref().and_then(|source| source.split(['?', '#']).next());
+    let stem = file.and_then(|file| Path::new(file).file_stem()?.to_str());
     UseSpec {
         is_judge,
         is_named: table.name.is_some(),
         name: table.name.or(stem.map(String::from)).unwrap_or_default(),
         source: table.r#use,
+        blake3: table.blake3,
+        files: table.files,
+        negate: table.negate,
+        counting: Counting { advisory: table.advisory, weight: table.weight },
         models: table.models.unwrap_or(if is_judge { Vec::new() } else { vec![SUBJECT.into()] }),
         settings: table.settings.into(),
         pointer,

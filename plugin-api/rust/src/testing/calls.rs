@@ -1,6 +1,7 @@
 //! The host's functions in a native build.
 
 use std::cell::RefCell;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::{Rc, Weak};
 
 use super::state::State;
@@ -50,6 +51,14 @@ pub fn print(text: &str) {
 
 pub fn read(path: &str) -> Option<Vec<u8>> {
     with(|state| state.files.get(path).cloned())
+}
+
+/// The same draws in every test.
+pub fn get_random_u64() -> u64 {
+    with(|state| {
+        state.draws += 1;
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(state.draws)
+    })
 }
 
 pub fn paths() -> Vec<String> {

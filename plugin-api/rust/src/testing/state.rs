@@ -22,6 +22,7 @@ pub(super) struct State {
     pub records: Vec<Record>,
     pub checks: Vec<Check>,
     pub printed: String,
+    pub draws: u64,
 }
 
 impl State {

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::path::Path;
 
 use sealbench_record::Error;
 use sealbench_report::Exit;
@@ -18,20 +19,30 @@ const FILES: [(&str, &str); 2] = [
 ];
 
 pub fn init(args: &InitArgs) -> Done {
-    let files = FILES.map(|(name, text)| (args.dir.join(name), text));
-    if let Some((taken, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
-        let message = format!("{} already exists, so nothing was written", taken.display());
-        return Err(Failure::input(message, "name a new folder: sealbench init DIR"));
-    }
-    fs::create_dir_all(&args.dir).map_err(Error::at(&args.dir))?;
-    let mut said = Text::default();
-    for (path, text) in &files {
-        fs::File::create_new(path)
-            .and_then(|mut file| file.write_all(text.as_bytes()))
-            .map_err(Error::at(path))?;
-        said.line(format!("wrote {}", path.display()));
-    }
-    let suite = shell_word(&files[0].0);
+    let mut said =
+        write_new(&args.dir, FILES.map(|(name, text)| (name.into(), text.into())).into())?;
+    let suite = shell_word(&args.dir.join(FILES[0].0));
     printed(said.line(format!("run it offline with: sealbench run {suite}")).print())
         .map(|()| Exit::Done)
+}
+
+/// Writes all of these files or, if one exists, none. Returns what to say of it.
+pub fn write_new(folder: &Path, files: Vec<(String, String)>) -> Result<Text, Failure> {
+    let mut paths = files.iter().map(|(name, _)| folder.join(name));
+    if let Some(taken) = paths.find(|path| path.symlink_metadata().is_ok()) {
+        let message = format!("{} already exists, so nothing was written", taken.display());
+        return Err(Failure::input(message, "name a new folder"));
+    }
+    let (mut said, mut last_top) = (Text::default(), "");
+    for (name, text) in &files {
+        let path = folder.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(folder))
+            .and_then(|()| fs::File::create_new(&path)?.write_all(text.as_bytes()))
+            .map_err(Error::at(&path))?;
+        let top = name.split_inclusive('/').next().unwrap_or(name);
+        if std::mem::replace(&mut last_top, top) != top {
+            said.line(format!("wrote {}", folder.join(top).display()));
+        }
+    }
+    Ok(said)
 }

@@ -2,9 +2,11 @@
 
 mod init;
 mod play;
+mod plugin;
 mod resume;
 mod run;
 mod show;
+mod watch;
 
 use std::net::Ipv4Addr;
 
@@ -19,6 +21,7 @@ use crate::failure::{Failure, printed};
 use crate::screen::{self, Text};
 use crate::{runs, views};
 pub use init::init;
+pub use plugin::{PluginCommand, plugin};
 pub use resume::resume;
 pub use run::run;
 pub use show::show;
@@ -38,8 +41,12 @@ fn block_on(command: impl Future<Output = Done>) -> Done {
 pub fn check(args: SuiteArgs) -> Done {
     let (suite, options) = args.into_options();
     block_on(async {
-        let prepared =
-            sealbench_engine::prepare(&suite, Options { needs_keys: false, ..options }).await?;
+        let prepared = sealbench_engine::prepare(
+            &suite,
+            Options { needs_keys: false, ..options },
+            &mut Vec::new(),
+        )
+        .await?;
         let plan = prepared.plan.clone();
         let worst_case = prepared.worst_case().await.map_err(Error::temporary)?;
         printed(views::plan(&plan, worst_case).print()).map(|()| Exit::Done)

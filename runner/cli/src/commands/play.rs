@@ -5,22 +5,21 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use sealbench_engine::{Control, History, Notice, Prepared};
-use sealbench_record::{Journal, Plan, RunFolder};
+use sealbench_record::{Amount, Journal, Plan, RunFolder, RunLimits};
 use sealbench_report::{Baseline, SealedRun, Tally};
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::Done;
 use crate::failure::{Failure, printed};
 use crate::progress::Progress;
 use crate::screen::{self, Text};
+use crate::signals::Signals;
 use crate::views::{self, shell_word};
 
 pub struct Play {
     pub prepared: Prepared,
-    pub history: History,
+    pub history: Arc<History>,
     pub tally: Tally,
     pub baseline: Option<Baseline>,
-    pub json: bool,
 }
 
 /// What the run's threads tell, and the main one shows.
@@ -34,15 +33,11 @@ impl Play {
     pub async fn until_sealed(
         mut self,
         open: impl FnOnce(&Prepared, &mut Tally) -> Result<(RunFolder, Journal), Failure>,
-    ) -> Done {
+    ) -> Result<(SealedRun, Plan), Failure> {
         // Each call in flight is an open socket, and the usual soft limit is 1,024.
         let most = getrlimit(Resource::Nofile).maximum;
         let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
-        let listen = |kind| {
-            signal(kind)
-                .map_err(|error| Failure::Unfinished(format!("cannot catch signals: {error}")))
-        };
-        let signals = [listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?];
+        let signals = Signals::listen()?;
 
         let (folder, journal) = open(&self.prepared, &mut self.tally)?;
         let plan = self.prepared.plan.clone();
@@ -75,8 +70,20 @@ impl Play {
                 "the run could not be recorded: {error}; once that is mended, go on with: {resume}"
             ))
         })?;
-        conclude(&run, &plan, self.json)
+        Ok((run, plan))
     }
+}
+
+pub fn check_spend_is_known(limits: RunLimits, spent: Amount, hint: &str) -> Result<(), Failure> {
+    if (limits.tokens.is_some() && spent.tokens.is_none())
+        || (limits.usd.is_some() && spent.usd.is_none())
+    {
+        return Err(Failure::input(
+            "what has been used so far is not known, so this limit could not hold",
+            hint,
+        ));
+    }
+    Ok(())
 }
 
 pub fn conclude(run: &SealedRun, plan: &Plan, json: bool) -> Done {
@@ -104,16 +111,9 @@ impl Observer {
     }
 
     /// Shows progress and passes signals on, for as long as it is polled.
-    async fn attend(
-        &self,
-        control: &Control,
-        [mut interrupt, mut terminate]: [Signal; 2],
-    ) -> Infallible {
+    async fn attend(&self, control: &Control, mut signals: Signals) -> Infallible {
         loop {
-            let signalled = async {
-                tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            };
-            if tokio::time::timeout(self.progress.interval(), signalled).await.is_ok() {
+            if tokio::time::timeout(self.progress.interval(), signals.next()).await.is_ok() {
                 control.interrupt();
                 self.progress
                     .say("stopping: ", "calls in flight may finish; interrupt again to drop them");

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use sealbench_engine::{Earlier, History, Options};
 use sealbench_record::{
-    Amount, Endpoint, Entry, Error, PLAN, Plan, Reopened, RunEvent, RunFolder, RunLimits,
-    RunReference, SUBJECT, SubjectFlags, now_ms, seal,
+    Endpoint, Entry, Error, PLAN, Plan, Reopened, RunEvent, RunFolder, RunLimits, RunReference,
+    SUBJECT, SubjectFlags, now_ms, seal,
 };
 use sealbench_report::{Baseline, SealedRun, Tally};
 
-use super::play::{Play, conclude};
+use super::play::{Play, check_spend_is_known, conclude};
 use super::{Done, block_on};
 use crate::args::{MAX_CONCURRENCY, ResumeArgs};
 use crate::failure::Failure;
@@ -37,7 +37,7 @@ pub fn resume(args: ResumeArgs) -> Done {
     }
     let plan = folder.plan()?;
     if let Ok(run) = SealedRun::open(folder.clone())
-        && run.report.counts.not_run + run.report.counts.errored == 0
+        && !run.report.has_work_left()
     {
         Text::default()
             .line(format!("nothing is left to play in {}", folder.path().display()))
@@ -90,9 +90,13 @@ pub fn resume(args: ResumeArgs) -> Done {
     options.resumes = Some(Earlier { plan, folder: folder.clone(), is_own });
 
     block_on(async {
-        let prepared = sealbench_engine::prepare(&suite, options).await?;
-        check_spend_is_known(prepared.plan.limits.run, history.spent)?;
-        let play = Play { prepared, history, tally, baseline, json: args.json };
+        let prepared = sealbench_engine::prepare(&suite, options, &mut Vec::new()).await?;
+        check_spend_is_known(
+            prepared.plan.limits.run,
+            history.spent,
+            "resume without it, or start a new run with it and --reuse",
+        )?;
+        let play = Play { prepared, history: history.into(), tally, baseline };
         play.until_sealed(|prepared, tally| {
             let (limits, endpoints) = (prepared.plan.limits.run, prepared.endpoints());
             let journal = reopened.extend(|journal, seal| {
@@ -104,6 +108,7 @@ pub fn resume(args: ResumeArgs) -> Done {
             Ok((folder, journal))
         })
         .await
+        .and_then(|(run, plan)| conclude(&run, &plan, args.json))
     })
 }
 
@@ -177,17 +182,4 @@ fn reopen(
         Some(folder).filter(|folder| seal::refer_to(folder).is_ok_and(|run| is_same(&run, pinned)));
     run.map(Some)
         .ok_or_else(|| Failure::input(message, format!("give --{flag} an unchanged copy of it")))
-}
-
-fn check_spend_is_known(limits: RunLimits, spent: Amount) -> Result<(), Failure> {
-    if (limits.tokens.is_some() && spent.tokens.is_none())
-        || (limits.usd.is_some() && spent.usd.is_none())
-    {
-        let message = "what the run has used so far is not known, so this limit could not hold";
-        return Err(Failure::input(
-            message,
-            "resume without it, or start a new run with it and --reuse",
-        ));
-    }
-    Ok(())
 }

@@ -1,43 +1,82 @@
 //! `sealbench run`.
 
-use sealbench_engine::History;
-use sealbench_record::{PLAN, RunEvent, RunFolder, now_ms, seal};
-use sealbench_report::{Baseline, Tally};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::play::Play;
-use super::{Done, block_on};
+use sealbench_engine::{History, Prepared};
+use sealbench_record::{PLAN, Plan, RunEvent, RunFolder, RunReference, now_ms, seal};
+use sealbench_report::{Baseline, SealedRun, Tally};
+
+use super::play::{Play, conclude};
+use super::{Done, block_on, watch};
 use crate::args::RunArgs;
+use crate::failure::Failure;
 use crate::{owner, runs};
 
 pub fn run(args: RunArgs) -> Done {
+    if args.watch {
+        return block_on(watch::watch(&args));
+    }
     block_on(async {
-        let (suite, options) = args.suite.into_options();
-        let mut prepared = sealbench_engine::prepare(&suite, options).await?;
+        let prepared = prepare(&args, &mut Vec::new()).await?;
+        let (others, history) = Others::find(&args)?;
+        let (run, plan) = play(&args, prepared, &others, history.into()).await?;
+        conclude(&run, &plan, args.json)
+    })
+}
+
+pub async fn prepare(args: &RunArgs, inputs: &mut Vec<PathBuf>) -> Result<Prepared, Failure> {
+    let (suite, options) = args.suite.clone().into_options();
+    Ok(sealbench_engine::prepare(&suite, options, inputs).await?)
+}
+
+/// The runs that a new one draws on.
+pub struct Others {
+    baseline: Option<RunReference>,
+    pub reuse: Option<RunReference>,
+    /// The run before, in a watch.
+    pub sibling: Option<RunFolder>,
+}
+
+impl Others {
+    /// With the answers of the one that is reused.
+    pub fn find(args: &RunArgs) -> Result<(Self, History), Failure> {
         let baseline = args.baseline.as_deref().map(runs::find_baseline).transpose()?;
         let reused = args.reuse.as_deref().map(runs::find).transpose()?;
-        let plan = &mut prepared.plan;
-        plan.label = args.label;
-        plan.baseline = baseline.as_ref().map(seal::refer_to).transpose()?;
-        plan.reuse = reused.as_ref().map(seal::refer_to).transpose()?;
-
-        let mut history = History::default();
+        let refer_to = |run: &Option<RunFolder>| run.as_ref().map(seal::refer_to).transpose();
+        let (others, mut history) = (
+            Self { baseline: refer_to(&baseline)?, reuse: refer_to(&reused)?, sibling: None },
+            History::default(),
+        );
         reused.iter().try_for_each(|run| history.reuse(run))?;
-        let (tally, baseline) = (Tally::new(plan), baseline.map(Baseline::open).transpose()?);
-        let play = Play { prepared, history, tally, baseline, json: args.json };
-        play.until_sealed(|prepared, _| {
-            let (folder, journal) = runs::create(args.out.as_deref(), &prepared.plan)?;
-            let plan = RunFolder::json_text(&prepared.plan);
-            let hash = blake3::hash(plan.as_bytes());
-            prepared.write_blobs(&folder)?;
-            journal.note(&RunEvent::Opened {
-                at_ms: now_ms(),
-                plan: hash.to_string(),
-                owner: owner::mark(hash),
-            })?;
-            // Last, so that any folder with a plan can be resumed.
-            journal.sync().and_then(|()| folder.write(PLAN, plan.as_bytes()))?;
-            Ok((folder, journal))
-        })
-        .await
+        Ok((others, history))
+    }
+}
+
+pub async fn play(
+    args: &RunArgs,
+    mut prepared: Prepared,
+    others: &Others,
+    history: Arc<History>,
+) -> Result<(SealedRun, Plan), Failure> {
+    let plan = &mut prepared.plan;
+    (plan.label, plan.baseline, plan.reuse) =
+        (args.label.clone(), others.baseline.clone(), others.reuse.clone());
+    let baseline = others.baseline.as_ref().map(|run| Baseline::open(RunFolder::at(&run.path)));
+    let play = Play { tally: Tally::new(plan), baseline: baseline.transpose()?, prepared, history };
+    play.until_sealed(|prepared, _| {
+        let (folder, journal) = runs::create(args.out.as_deref(), &prepared.plan)?;
+        let plan = RunFolder::json_text(&prepared.plan);
+        let hash = blake3::hash(plan.as_bytes());
+        prepared.write_blobs(&folder, others.sibling.as_ref())?;
+        journal.note(&RunEvent::Opened {
+            at_ms: now_ms(),
+            plan: hash.to_string(),
+            owner: owner::mark(hash),
+        })?;
+        // Last, so that any folder with a plan can be resumed.
+        journal.sync().and_then(|()| folder.write(PLAN, plan.as_bytes()))?;
+        Ok((folder, journal))
     })
+    .await
 }

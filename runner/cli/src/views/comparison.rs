@@ -35,6 +35,8 @@ pub fn comparison<'a>(text: &'a mut Text, found: &Comparison) -> &'a mut Text {
         );
     }
 
+    super::metrics::changes(text, &found.aggregates);
+
     let most = if found.hand_written { SHOWN_OF_CASES } else { SHOWN_OF_A_DATASET };
     let checks = |change: &Change| format!("{}  [{}]", change.id, change.checks.join(", "));
     list(text, "newly failing", &found.newly_failed, most, |change| {

@@ -45,8 +45,11 @@ fn stage(text: &mut Text, stage: &Stage) {
         text.quote(FAINT, &stage.printed);
     }
     stage.checks.iter().for_each(|found| check(text, found));
-    let who =
-        if stage.name.is_empty() { "scenario".into() } else { format!("judge {}", stage.name) };
+    let who = match (&*stage.name, stage.counting.advisory) {
+        ("", _) => "scenario".into(),
+        (name, false) => format!("judge {name}"),
+        (name, true) => format!("advisory judge {name}"),
+    };
     match &stage.ending {
         None | Some(Ending::Played(None)) => {}
         Some(Ending::Played(Some(output))) => {

@@ -9,6 +9,8 @@ use sealbench_report::{Counts, Interval};
 
 use crate::screen::{BAD, BOLD, DOUBT, FAINT, GOOD, Text};
 
+const EXPLAINED_CHARS: usize = 400;
+
 pub fn grouped(number: u64) -> String {
     indicatif::HumanCount(number).to_string()
 }
@@ -87,5 +89,11 @@ impl Text {
     /// A labelled line.
     pub fn row(&mut self, label: &str, value: impl AsRef<str>) -> &mut Self {
         self.put(FAINT, format!("  {label:<10} ")).line(value)
+    }
+
+    /// Ends the line with the start of a message, and quotes its traceback.
+    pub fn explained(&mut self, message: &str) {
+        let (first, rest) = message.split_once('\n').unwrap_or((message, ""));
+        self.line(format!("{first:.EXPLAINED_CHARS$}")).quote(FAINT, rest);
     }
 }

@@ -6,6 +6,7 @@ use super::format::{counted, grouped, milliseconds};
 use crate::screen::{BOLD, FAINT, GOOD, Text, excerpt};
 
 const HASH_DIGITS: usize = 12;
+const FILES_SHOWN: usize = 10;
 
 pub fn opening<'a>(text: &'a mut Text, plan: &Plan, folder: &RunFolder) -> &'a mut Text {
     let episodes = counted(plan.selection.planned, "episode");
@@ -55,8 +56,14 @@ pub fn plan(plan: &Plan, worst_case: Option<Usd>) -> Text {
     for (index, plugin) in plan.plugins.iter().enumerate() {
         let kind =
             if plan.casts.iter().any(|cast| cast.scenario == index) { "scenario" } else { "judge" };
-        let grants =
-            Vec::from_iter(plugin.models.iter().map(|role| format!("model `{role}`"))).join(", ");
+        let models = plugin.models.iter().map(|role| format!("model `{role}`"));
+        let files = plugin.files.iter().take(FILES_SHOWN).map(|file| format!("file {}", file.path));
+        let more = plugin
+            .files
+            .len()
+            .checked_sub(FILES_SHOWN + 1)
+            .map(|more| counted(more as u64 + 1, "more file"));
+        let grants = Vec::from_iter(models.chain(files).chain(more)).join(", ");
         let grants = if grants.is_empty() { "nothing" } else { &grants };
         let (name, source, hash) = (&plugin.name, &plugin.source, &plugin.blake3[..HASH_DIGITS]);
         let row = (kind, format!("{name} ({source} {}, {hash}) may use {grants}", plugin.version));
@@ -65,7 +72,7 @@ pub fn plan(plan: &Plan, worst_case: Option<Usd>) -> Text {
             rows.push(row);
         }
     }
-    text.put(FAINT, "  No plugin gets files, sockets, variables or the real time.").line("");
+    text.put(FAINT, "  No plugin gets other files, sockets, variables or the real time.").line("");
 
     let (run, plugin) = (plan.limits.run, plan.limits.plugin);
     text.line("").put(BOLD, "limits").line("");

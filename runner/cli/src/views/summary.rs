@@ -1,6 +1,6 @@
 //! The end of a run: the result first, then what went wrong, then where it is kept.
 
-use sealbench_record::{Plan, RunLimits, StopReason, Usd};
+use sealbench_record::{Outcome, Plan, RunLimits, StopReason, Usd};
 use sealbench_report::{Exit, Report, SealedRun, Status};
 
 use super::format::{
@@ -25,9 +25,7 @@ pub fn summary(run: &SealedRun, plan: &Plan) -> Text {
             (grouped(report.counts.unscored()), percent(low), percent(high));
         text.row("unscored", format!("{unscored}, so the score could have been {low} to {high}"));
     }
-    for (name, mean) in &report.metrics {
-        text.row("metric", format!("{name}: mean {mean:.4}"));
-    }
+    super::metrics::of_run(&mut text, report);
     accounts(&mut text, report, plan.limits.run);
     if report.filtered > 0 {
         text.row(
@@ -59,15 +57,25 @@ pub fn summary(run: &SealedRun, plan: &Plan) -> Text {
     }
     if !report.first_troubles.is_empty() {
         text.line("");
+        let mut has_explained = false;
         for trouble in &report.first_troubles {
             text.put(style_of(trouble.outcome), format!("  {:<10} ", trouble.outcome.name()));
             text.put(BOLD, excerpt(&trouble.id)).put(PLAIN, "  ");
-            text.line(excerpt(trouble.reason.as_deref().unwrap_or("nothing gave a verdict")));
+            let reason = trouble.reason.as_deref().unwrap_or("nothing gave a verdict");
+            match trouble.outcome {
+                // One traceback is enough to go on.
+                Outcome::Errored if !has_explained => text.explained(reason),
+                Outcome::Errored => {
+                    _ = text.line(excerpt(reason.lines().next().unwrap_or_default()))
+                }
+                _ => _ = text.line(excerpt(reason)),
+            }
+            has_explained |= trouble.outcome == Outcome::Errored;
         }
         text.row("see all", format!("sealbench show {} --failed", shell_word(run.folder.path())));
     }
     text.line("");
-    if report.counts.not_run + report.counts.errored > 0 {
+    if report.has_work_left() {
         let raise = match report.stop.as_ref().map(|stop| stop.reason) {
             Some(StopReason::Tokens) => " --max-tokens N",
             Some(StopReason::Usd) => " --max-usd X",

@@ -72,7 +72,7 @@ impl<'run> Door<'_, 'run> {
             "a raw completion is one message of text, with no tools or schema"
         } else if images.any(|image| !self.run.images.contains(image)) {
             "it sent an image that is not one of the items'; list its field in `images` under [dataset] or the case"
-        } else if self.plugin.calls_once && !self.stage().calls.is_empty() {
+        } else if self.plugin.plugin.description.calls_once && !self.stage().calls.is_empty() {
             "it said that it calls a model once, and called again"
         } else {
             return Ok(());

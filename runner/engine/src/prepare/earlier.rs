@@ -1,5 +1,6 @@
 //! Holds a resumed run to the inputs that it began with.
 
+use sealbench_package::{DataFiles, Error, Package};
 use sealbench_record::{Endpoint, Model, Plan, Price, RunFolder};
 use sealbench_suite::{Place, Problems, Suite};
 
@@ -19,21 +20,17 @@ impl Earlier {
         self.plan.models.get(role).filter(|_| self.is_own)?.price.clone()
     }
 
-    /// The bytes that the plugin at this index ran with.
-    pub(super) fn component(&self, index: usize) -> Result<Vec<u8>, String> {
+    /// What the plugin at this index ran with.
+    pub(super) fn plugin(&self, index: usize) -> Result<(Package, DataFiles), Error> {
         let pinned = self
             .plan
             .plugins
             .get(index)
-            .and_then(|plugin| blake3::Hash::from_hex(&plugin.blake3).ok());
-        let pinned = pinned.ok_or("the plan does not pin it")?;
-        let bytes = self
-            .folder
-            .read(&RunFolder::blob_name(&pinned.to_hex()))
-            .map_err(|error| error.to_string())?;
-        (blake3::hash(&bytes) == pinned)
-            .then_some(bytes)
-            .ok_or_else(|| "the run's copy of it was changed".into())
+            .ok_or_else(|| Error::new("the plan does not pin it", HINT))?;
+        let blob =
+            |hash: &str| self.folder.blob(hash).map_err(|why| Error::new(why.to_string(), HINT));
+        let files = pinned.files.iter().map(|file| Ok((file.path.clone(), blob(&file.blake3)?)));
+        Ok((Package::pinned(pinned, blob)?, files.collect::<Result<_, Error>>()?))
     }
 
     /// Returns whether the suite and its dataset are as they were.

@@ -1,5 +1,6 @@
 //! From a suite to a plan, with everything checked that can be before a call.
 
+mod casts;
 mod earlier;
 mod git;
 mod models;
@@ -7,15 +8,14 @@ mod plugins;
 mod preflight;
 mod worst_case;
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use sealbench_endpoint::holds_secret;
-use sealbench_record::{Endpoint, FORMAT, Plan, RunFolder, SubjectFlags};
+use sealbench_record::{Blob, Endpoint, FORMAT, Plan, RunFolder, SubjectFlags};
 use sealbench_sandbox::Sandbox;
-use sealbench_suite::{Images, Items, Overrides, Place, Problems, Suite};
+use sealbench_suite::{Images, Items, ModelSource, Overrides, Place, Problems, Suite};
 
 use crate::role::Role;
 pub use earlier::Earlier;
@@ -25,7 +25,7 @@ pub use plugins::LoadedPlugin;
 pub struct Options {
     pub overrides: Overrides,
     pub concurrency: u32,
-    /// Where compiled plugins are kept.
+    /// Where compiled and downloaded plugins are kept.
     pub cache: Option<PathBuf>,
     /// Off for a plan that is only to be looked at.
     pub needs_keys: bool,
@@ -40,13 +40,17 @@ pub struct Prepared {
     pub(crate) items: Items,
     pub(crate) images: BTreeSet<String>,
     image_files: Images,
-    components: Vec<Cow<'static, [u8]>>,
+    blobs: Vec<Blob>,
 }
 
 impl Prepared {
-    /// Puts the plugins and images in a new run's folder.
-    pub fn write_blobs(&self, folder: &RunFolder) -> sealbench_record::Result<()> {
-        self.components.iter().try_for_each(|component| folder.write_blob(component))?;
+    /// Puts the plugins and images in a new run's folder. See [`RunFolder::keep`] for `sibling`.
+    pub fn write_blobs(
+        &self,
+        folder: &RunFolder,
+        sibling: Option<&RunFolder>,
+    ) -> sealbench_record::Result<()> {
+        self.blobs.iter().try_for_each(|blob| folder.keep(blob, sibling))?;
         self.images.iter().try_for_each(|name| folder.write_blob(&self.image_files.read(name)?))
     }
 
@@ -56,31 +60,48 @@ impl Prepared {
     }
 }
 
-pub async fn prepare(suite: &Path, options: Options) -> Result<Prepared, Problems> {
+/// Adds to `inputs` each file that it reads or looks for, also where it fails.
+pub async fn prepare(
+    suite: &Path,
+    options: Options,
+    inputs: &mut Vec<PathBuf>,
+) -> Result<Prepared, Problems> {
     let mut problems = Problems::default();
-    match try_prepare(suite, options, &mut problems).await {
+    match try_prepare(suite, options, inputs, &mut problems).await {
         Some(prepared) if problems.is_empty() => Ok(prepared),
         _ => Err(problems),
     }
 }
 
-async fn try_prepare(path: &Path, options: Options, problems: &mut Problems) -> Option<Prepared> {
+async fn try_prepare(
+    path: &Path,
+    options: Options,
+    inputs: &mut Vec<PathBuf>,
+    problems: &mut Problems,
+) -> Option<Prepared> {
+    inputs.push(Suite::file(path));
     let (suite, mut items) = Suite::load(path, &options.overrides, problems)?;
+    inputs.push(suite.items_file().into());
+    inputs.extend(suite.models.values().filter_map(|model| match &model.source {
+        Some(ModelSource::Stub { path, .. }) => Some(path.clone()),
+        _ => None,
+    }));
     if options.resumes.as_ref().is_some_and(|earlier| !earlier.check_files(&suite, problems)) {
         return None;
     }
     let instances = u64::from(options.concurrency).min(items.selection().planned).max(1) as u32;
     let sandbox =
-        Sandbox::new(suite.limits.plugin, instances, options.cache.clone()).map_err(|error| {
+        Sandbox::new(suite.limits.plugin, instances, options.cache.as_deref()).map_err(|error| {
             let message = format!("cannot start the sandbox: {error}");
             problems.add(Place::new(suite.path(), None), message, "try a lower --concurrency");
         });
-    let mut library = plugins::Library::new(sandbox.ok()?);
+    let mut library = plugins::Library::new(sandbox.ok()?, &suite, &options, inputs);
     let mut plugins = Vec::new();
     for index in 0..suite.uses.len() {
-        plugins.push(library.load(&suite, index, options.resumes.as_ref(), problems).await);
+        plugins.push(library.load(index, problems).await);
     }
-    plugins::check_casts(&suite, &plugins, problems);
+    let blobs = library.into_blobs();
+    casts::check(&suite, &plugins, problems);
     let images = preflight::check(&suite, &mut plugins, &mut items, problems).await;
     let images =
         images.map_err(|error| problems.add_temporary_file_error(suite.path(), &error)).ok();
@@ -116,8 +137,7 @@ async fn try_prepare(path: &Path, options: Options, problems: &mut Problems) -> 
         Some(earlier) => earlier.continued(plan, place, problems),
         None => Plan { git: git::state_of(Path::new(&plan.suite.path)), ..plan },
     };
-    let (image_files, components) = (suite.images, library.into_components());
-    Some(Prepared { plan, plugins, roles, items, images, image_files, components })
+    Some(Prepared { plan, plugins, roles, items, images, image_files: suite.images, blobs })
 }
 
 fn without_secrets(flags: SubjectFlags) -> SubjectFlags {

@@ -1,27 +1,24 @@
 //! Loads the suite's plugins, and checks their settings and grants.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use sealbench_record::{EpisodeLimits, Limits, PluginUse};
-use sealbench_sandbox::{Description, Kind, Plugin, Sandbox};
-use sealbench_suite::{Place, Problems, Settings, Suite, UseSpec, read_bounded, suggest};
+use sealbench_package::{Error, Files, read_data};
+use sealbench_record::{Blob, EpisodeLimits, Limits, Pin, PluginUse};
+use sealbench_sandbox::{Kind, Plugin, Sandbox};
+use sealbench_suite::{Problems, Settings, Suite, UseSpec};
 
-use super::Earlier;
-
-const MAX_PLUGIN_MB: u64 = 128;
-const BUILD_HINT: &str = "name a component that was built for sealbench:plugin@0.1.0; \
-                          its path is relative to the suite";
+use super::Options;
+use crate::locate::Source;
 
 /// One use of a plugin, ready to run.
 pub struct LoadedPlugin {
-    pub plugin: Plugin,
+    pub plugin: Arc<Plugin>,
     pub settings: Settings,
     pub pinned: PluginUse,
     /// Whether its settings are fit to be shown to it.
     pub is_usable: bool,
-    pub calls_once: bool,
-    makes_checks: bool,
 }
 
 impl LoadedPlugin {
@@ -30,111 +27,111 @@ impl LoadedPlugin {
     }
 }
 
-struct Component {
-    bytes: Cow<'static, [u8]>,
-    hash: blake3::Hash,
-    plugin: Plugin,
-    description: Description,
+#[derive(Clone)]
+struct Opened {
+    plugin: Arc<Plugin>,
+    identity: String,
+    runtime: Option<String>,
+    files: Vec<Pin>,
 }
 
-/// Loads each component once, however many cases use it.
-pub struct Library {
+/// A kind, `use`, `blake3` and `files`.
+type Key<'a> = (Kind, &'a str, &'a Option<String>, &'a [String]);
+
+/// Loads each plugin once, however many cases use it.
+pub struct Library<'a> {
     sandbox: Sandbox,
-    /// Those that cannot be loaded have a message and a hint.
-    components: HashMap<(Kind, String), Result<Component, (String, String)>>,
+    suite: &'a Suite,
+    options: &'a Options,
+    inputs: &'a mut Vec<PathBuf>,
+    opened: HashMap<Key<'a>, Result<Opened, Error>>,
+    blobs: HashMap<blake3::Hash, Blob>,
 }
 
-impl Library {
-    pub fn new(sandbox: Sandbox) -> Self {
-        Self { sandbox, components: HashMap::new() }
+impl<'a> Library<'a> {
+    pub fn new(
+        sandbox: Sandbox,
+        suite: &'a Suite,
+        options: &'a Options,
+        inputs: &'a mut Vec<PathBuf>,
+    ) -> Self {
+        Self { sandbox, suite, options, inputs, opened: HashMap::new(), blobs: HashMap::new() }
     }
 
-    pub async fn load(
-        &mut self,
-        suite: &Suite,
-        index: usize,
-        earlier: Option<&Earlier>,
-        problems: &mut Problems,
-    ) -> Option<LoadedPlugin> {
-        let spec = &suite.uses[index];
+    pub async fn load(&mut self, index: usize, problems: &mut Problems) -> Option<LoadedPlugin> {
+        let (suite, spec) = (self.suite, &self.suite.uses[index]);
         let kind = if spec.is_judge { Kind::Judge } else { Kind::Scenario };
-        let source = spec.source.as_ref()?;
-        let key = (kind, source.clone());
-        if !self.components.contains_key(&key) {
-            let pinned = earlier.map(|earlier| earlier.component(index));
-            self.components.insert(key.clone(), self.open(suite, source, kind, pinned).await);
+        let written = spec.source.as_deref()?;
+        let (source, key) = (Source::of(written), (kind, written, &spec.blake3, &*spec.files));
+        if !self.opened.contains_key(&key) {
+            let opened = self.open(index, source, kind).await;
+            self.opened.insert(key, opened.map_err(|error| source.cannot_load(Some(kind), error)));
         }
-        let report = |(message, hint): &(String, String)| {
-            problems.add(suite.place_of(spec, "use"), message, hint)
-        };
-        let Component { hash, plugin, description, .. } =
-            self.components[&key].as_ref().map_err(report).ok()?;
+        let report =
+            |error: Error| problems.add(suite.place_of(spec, "use"), error.message, error.hint);
+        let Opened { plugin, identity, runtime, files } =
+            self.opened[&key].clone().map_err(report).ok()?;
 
+        let description = &plugin.description;
         check_grants(suite, spec, kind, &description.models, problems);
         let problems_before = problems.count();
         let settings = suite.settings(spec, &description.settings_schema, problems)?;
         let pinned = PluginUse {
             name: spec.name.clone(),
-            source: source.clone(),
+            source: source.to_string(),
             plugin: description.name.clone(),
             version: description.version.clone(),
-            blake3: hash.to_string(),
+            blake3: identity,
+            runtime,
+            files,
             settings: spec.settings.clone(),
             templates: settings.template_pointers(),
             models: spec.models.clone(),
+            negated: spec.negate,
+            counting: spec.counting,
+            aggregates: spec.is_judge && description.aggregates,
         };
-        let (is_usable, makes_checks) =
-            (problems.count() == problems_before, description.makes_checks);
         Some(LoadedPlugin {
-            plugin: plugin.clone(),
+            plugin,
             settings,
             pinned,
-            is_usable,
-            calls_once: description.calls_once,
-            makes_checks,
+            is_usable: problems.count() == problems_before,
         })
     }
 
     async fn open(
-        &self,
-        suite: &Suite,
-        source: &str,
+        &mut self,
+        index: usize,
+        source: Source<'_>,
         kind: Kind,
-        pinned: Option<Result<Vec<u8>, String>>,
-    ) -> Result<Component, (String, String)> {
-        let cannot_load = |why: &dyn std::fmt::Display| {
-            (format!("cannot load the {} `{source}`: {why}", kind.name()), BUILD_HINT.to_owned())
-        };
-        let bytes = match pinned {
-            Some(pinned) => Cow::from(pinned.map_err(|why| cannot_load(&why))?),
-            None if source.contains(['.', '/', '\\']) => {
-                let bytes = read_bounded(&suite.resolve(source), MAX_PLUGIN_MB);
-                Cow::from(bytes.map_err(|why| cannot_load(&why))?)
+    ) -> Result<Opened, Error> {
+        let (spec, root) = (&self.suite.uses[index], self.suite.resolve(""));
+        let (package, data) = match &self.options.resumes {
+            Some(earlier) => earlier.plugin(index)?,
+            None => {
+                let pin = source.required_pin(spec.blake3.as_deref())?;
+                let cache = self.options.cache.as_deref();
+                let (package, _) = source.read(Some(kind), pin, &root, cache, self.inputs).await?;
+                (package, read_data(&root, &spec.files, self.inputs)?)
             }
-            None => Cow::from(builtin(source, kind)?),
         };
-        let plugin = self.sandbox.load(&bytes, kind).map_err(|why| cannot_load(&why))?;
-        let description = plugin.describe().await.map_err(|why| cannot_load(&why))?;
-        Ok(Component { hash: blake3::hash(&bytes), bytes, plugin, description })
+        let files = Files::new(package.script(), source.folder(), &data)?;
+        let plugin = self.sandbox.load(&package, Some(kind), files).await?;
+        self.blobs
+            .extend(package.blobs().chain(data.values()).map(|blob| (blob.hash(), blob.clone())));
+        let pin = |(path, blob): (String, Blob)| Pin { path, blake3: blob.hash().to_string() };
+        Ok(Opened {
+            plugin: plugin.into(),
+            identity: package.identity().to_string(),
+            runtime: package.script().map(|script| script.runtime.clone()),
+            files: data.into_iter().map(pin).collect(),
+        })
     }
 
-    /// The bytes of each distinct component.
-    pub fn into_components(self) -> Vec<Cow<'static, [u8]>> {
-        let distinct: HashMap<_, _> =
-            self.components.into_values().flatten().map(|c| (c.hash, c.bytes)).collect();
-        distinct.into_values().collect()
+    /// All that the run must keep of its plugins.
+    pub fn into_blobs(self) -> Vec<Blob> {
+        self.blobs.into_values().collect()
     }
-}
-
-fn builtin(name: &str, kind: Kind) -> Result<&'static [u8], (String, String)> {
-    let catalogue = match kind {
-        Kind::Scenario => sealbench_builtins::SCENARIOS,
-        Kind::Judge => sealbench_builtins::JUDGES,
-    };
-    catalogue.iter().find(|(known, _)| *known == name).map(|(_, bytes)| *bytes).ok_or_else(|| {
-        let hint = suggest(name, catalogue.iter().map(|(known, _)| *known), "built-ins");
-        (format!("there is no built-in {} `{name}`", kind.name()), hint)
-    })
 }
 
 fn check_grants(
@@ -153,21 +150,5 @@ fn check_grants(
         let message =
             format!("{kind} `{name}` is granted model `{role}`, which the suite does not have");
         problems.add(place(), message, format!("add a [models.{role}] table"));
-    }
-}
-
-/// A run that could give no verdict would spend its tokens for nothing.
-pub fn check_casts(suite: &Suite, plugins: &[Option<LoadedPlugin>], problems: &mut Problems) {
-    let makes_no_checks =
-        |index: usize| plugins[index].as_ref().is_some_and(|plugin| !plugin.makes_checks);
-    let unjudged =
-        suite.casts.iter().any(|cast| cast.judges.is_empty() && makes_no_checks(cast.scenario));
-    if unjudged && !suite.has_faulty_keys() {
-        let hint = "add a [[judges]] table, with use = \"match\" to compare outputs with targets";
-        problems.add(
-            Place::new(suite.path(), None),
-            "there are items that nothing would judge",
-            hint,
-        );
     }
 }

@@ -86,11 +86,14 @@ impl Preflight<'_> {
         let Some(loaded) = plugin.filter(|plugin| plugin.is_usable) else { return };
         let (suite, spec) = (self.suite, &self.suite.uses[index]);
         let shown = Vec::from_iter(rows.iter().map(|(_, item)| item));
-        let findings = loaded.plugin.check(&spec.settings, &shown).await.unwrap_or_else(|error| {
-            let message = format!("`{}` could not check the suite: {error}", spec.name);
-            let hint = Some("correct the plugin's `check`".into());
-            vec![Finding { subject: FindingSubject::Setting("use".into()), message, hint }]
-        });
+        let findings =
+            loaded.plugin.check(loaded.settings.unrendered(), &shown).await.unwrap_or_else(
+                |error| {
+                    let message = format!("`{}` could not check the suite: {error}", spec.name);
+                    let hint = Some("correct the plugin's `check`".into());
+                    vec![Finding { subject: FindingSubject::Setting("use".into()), message, hint }]
+                },
+            );
         for Finding { subject, message, hint } in findings {
             let hint = hint.unwrap_or_else(|| format!("see what `{}` expects", spec.name));
             match subject {

@@ -46,7 +46,7 @@ impl Prepared {
             return Some(dearest);
         }
         let mut rehearsal = Rehearsal { episode, roles: &self.roles, limits, most: Some(Usd(0)) };
-        if loaded.calls_once && loaded.plugin.kind() == Kind::Scenario {
+        if loaded.plugin.description.calls_once && loaded.plugin.kind() == Kind::Scenario {
             let settings = loaded.settings.render(&episode.item).ok()?.to_string();
             loaded.plugin.play(settings, seed(self.plan.seed, episode), &mut rehearsal).await;
         } else {

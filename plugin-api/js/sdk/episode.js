@@ -1,0 +1,36 @@
+// What `play` and `judge` are given.
+
+import { ask } from "./host.js";
+
+export class Reply {
+  role = "assistant";
+
+  get content() {
+    return this.text;
+  }
+
+  toString() {
+    return this.text;
+  }
+
+  // So that a reply can go back into a conversation as it is.
+  toJSON() {
+    return { role: this.role, content: this.text, toolCalls: this.toolCalls };
+  }
+}
+
+// Functions of their own, not methods, so that `function play({ item, chat })` works.
+const abilities = {
+  chat: (model, messages, options = {}) =>
+    Object.assign(new Reply(), ask({ chat: { model, messages, options } })),
+  complete: (model, prompt, options = {}) => abilities.chat(model, prompt, { ...options, raw: true }),
+  add: (speaker, text, options = {}) => ask({ add: { speaker, text, ...options } }),
+  check: (name, passed, reason = "") => void ask({ check: { name, passed, reason } }),
+  left: () => ask("left"),
+};
+
+export function episodeOf(facts) {
+  const isReply = (record) => record.speaker === "assistant" && record.model === "subject";
+  if (facts.transcript) facts.lastReply = facts.transcript.findLast(isReply) ?? null;
+  return Object.setPrototypeOf(facts, abilities);
+}

@@ -1,0 +1,190 @@
+//! A script's calls to the host. One that is malformed comes back as an error to raise, so that
+//! its author sees the line.
+
+use sealbench_package::Language;
+use sealbench_record::ToolCall;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use wasmtime::Result;
+
+use super::{facts, read};
+use crate::bindings::runtime::RuntimeImports;
+use crate::bindings::{files, model, transcript, types};
+use crate::instance::State;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+enum Ask {
+    Chat {
+        model: String,
+        messages: Vec<Message>,
+        options: Options,
+    },
+    Add {
+        speaker: String,
+        text: String,
+        turn: Option<u32>,
+        #[serde(default, alias = "perceivedBy")]
+        perceived_by: Vec<String>,
+    },
+    Check {
+        name: String,
+        passed: bool,
+        reason: String,
+    },
+    Left,
+    Print(String),
+    Paths,
+    Layout,
+    Resolve {
+        importer: String,
+        name: String,
+    },
+    Module(String),
+    /// These two only word an error.
+    Unlisted(String),
+    Unavailable {
+        module: String,
+        #[serde(default)]
+        is_standard: bool,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a message with `role` and `content`")]
+struct Message {
+    role: Role,
+    content: String,
+    #[serde(default, alias = "toolCalls")]
+    tool_calls: Vec<ToolCall>,
+    #[serde(alias = "toolCallId")]
+    tool_call_id: Option<String>,
+    #[serde(default)]
+    images: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Role {
+    System,
+    User,
+    Assistant,
+    Tool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Options {
+    tools: Vec<Tool>,
+    #[serde(alias = "maxOutputTokens")]
+    max_output_tokens: Option<u32>,
+    raw: bool,
+    schema: Option<Map<String, Value>>,
+    logprobs: Option<u8>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Tool {
+    name: String,
+    #[serde(default)]
+    description: String,
+    parameters: Option<Map<String, Value>>,
+}
+
+impl RuntimeImports for State {
+    async fn ask(&mut self, request: String) -> Result<String> {
+        let parsed = serde_json::from_str(&request).map_err(|error| error.to_string());
+        let answer = match parsed.map(spell_out).and_then(read) {
+            Ok(ask) => self.answer(ask).await?,
+            Err(why) => json!({ "error": why }),
+        };
+        Ok(answer.to_string())
+    }
+
+    fn read(&mut self, path: String) -> Result<Option<Vec<u8>>> {
+        files::Host::read(self, path)
+    }
+}
+
+/// A text in place of a conversation is one message of the user's.
+fn spell_out(mut request: Value) -> Value {
+    if let Some(text @ Value::String(_)) = request.pointer_mut("/chat/messages") {
+        *text = json!([{ "role": "user", "content": text.take() }]);
+    }
+    request
+}
+
+impl State {
+    async fn answer(&mut self, ask: Ask) -> Result<Value> {
+        let either = |result: std::result::Result<String, String>| {
+            Ok(result.map_or_else(|why| json!({ "error": why }), |text| json!({ "ok": text })))
+        };
+        let value = match ask {
+            Ask::Chat { model, messages, options } => {
+                match model::Host::chat(self, request(model, messages, options)).await? {
+                    Ok(reply) => {
+                        facts::reply(&reply, self.files.language.unwrap_or(Language::Python))
+                    }
+                    Err(limit) => return Ok(json!({ "limit": facts::limit(limit) })),
+                }
+            }
+            Ask::Add { speaker, text, turn, perceived_by } => {
+                transcript::Host::add(self, speaker, text, turn, perceived_by).await?.into()
+            }
+            Ask::Check { name, passed, reason } => {
+                transcript::Host::record_check(self, types::Check { name, passed, reason })
+                    .await?
+                    .into()
+            }
+            Ask::Left => {
+                let transcript::Remaining { turns, calls, tokens, usd, milliseconds } =
+                    transcript::Host::left(self).await?;
+                json!({ "turns": turns, "calls": calls, "tokens": tokens, "usd": usd, "milliseconds": milliseconds })
+            }
+            Ask::Print(text) => transcript::Host::print(self, text)?.into(),
+            Ask::Paths => self.files.paths().into(),
+            Ask::Layout => {
+                json!({ "current": self.files.current_folder(), "sizes": self.files.sizes() })
+            }
+            Ask::Resolve { importer, name } => return either(self.files.resolve(&importer, &name)),
+            Ask::Module(path) => return either(self.files.module(&path)),
+            Ask::Unlisted(path) => self.files.unlisted(&path).into(),
+            Ask::Unavailable { module, is_standard } => {
+                self.files.unavailable(&module, is_standard).into()
+            }
+        };
+        Ok(Value::from_iter([("ok", value)]))
+    }
+}
+
+fn request(model: String, messages: Vec<Message>, options: Options) -> model::Request {
+    let call = |ToolCall { id, name, arguments }| types::ToolCall { id, name, arguments };
+    let message = |Message { role, content, tool_calls, tool_call_id, images }| model::Message {
+        speaker: match role {
+            Role::System => model::Speaker::System,
+            Role::User => model::Speaker::User,
+            Role::Assistant => model::Speaker::Assistant,
+            Role::Tool => model::Speaker::Tool,
+        },
+        text: content,
+        tool_calls: tool_calls.into_iter().map(call).collect(),
+        tool_call_id,
+        images,
+    };
+    let tool = |Tool { name, description, parameters }| {
+        let parameters =
+            parameters.map_or_else(|| json!({ "type": "object", "properties": {} }), Value::from);
+        model::Tool { name, description, parameters: parameters.to_string() }
+    };
+    let Options { tools, max_output_tokens, raw, schema, logprobs } = options;
+    model::Request {
+        model,
+        messages: messages.into_iter().map(message).collect(),
+        tools: tools.into_iter().map(tool).collect(),
+        max_output_tokens,
+        raw,
+        schema: schema.map(|schema| Value::from(schema).to_string()),
+        logprobs,
+    }
+}
