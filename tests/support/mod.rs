@@ -1,5 +1,5 @@
 //! A scratch project that runs the real binary, and a model server for it to talk to.
-// Two test binaries share this, and neither needs all of it.
+// Several test binaries share this, and none needs all of it.
 #![allow(dead_code, unused_imports)]
 
 mod file_server;
