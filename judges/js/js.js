@@ -39,6 +39,9 @@ export function checkSettings({ expression }) {
 /** @type {import("sealbench").Judge} */
 export async function judge(episode) {
   const { expression } = episode.settings;
-  const result = await compile(expression)(episode);
+  const result = await compile(expression)(episode).catch((/** @type {unknown} */ error) => {
+    // The lines of this file would tell the expression's author nothing.
+    throw error instanceof Error ? Object.assign(error, { stack: "" }) : error;
+  });
   return typeof result === "boolean" ? { passed: result, reason: `${expression.trim()} is ${result}` } : result;
 }

@@ -2,8 +2,8 @@
 declare module "sealbench" {
   /** `export function play`. No output means the subject's last reply; other values become JSON. */
   export type Play = (episode: Episode) => unknown;
-  /** `export function judge`. A number is the metric `score`, with no verdict. */
-  export type Judge = (episode: JudgedEpisode) => Awaitable<boolean | number | Verdict>;
+  /** `export function judge`. */
+  export type Judge = (episode: JudgedEpisode) => Awaitable<boolean | Verdict>;
   /** `export function aggregate`. Each row holds the metrics that the judge gave one episode. */
   export type Aggregate = (
     rows: Record<string, number>[],
@@ -120,6 +120,8 @@ declare module "sealbench" {
     /** Details that baselines track by name. They do not change the decision. */
     checks?: Record<string, boolean | { passed: boolean; reason?: string }>;
     metrics?: Record<string, number | boolean>;
+    /** Short for the metric `score`. */
+    score?: number;
     /** Numbers of the records that the verdict rests on. */
     cites?: number[];
   }

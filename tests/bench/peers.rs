@@ -4,6 +4,7 @@
 //! by GNU time, in alternating rounds. It fails if a run does other work or a target is missed.
 
 mod bare;
+mod scripts;
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -13,14 +14,13 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
+use tempfile::TempDir;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const ROUNDS: usize = 3;
 const PEERS: [&str; 3] = ["inspect", "promptfoo", "pydantic"];
 const SUITE: &str = r#"
-[dataset]
-path = "dataset.jsonl"
 [scenario]
 use = "qa"
 prompt = "{{ input }}"
@@ -64,14 +64,14 @@ fn main() -> Result<()> {
         fs::write(bench.work.join("peers/installed"), "")?;
     }
     // Compiles the plugins, as any earlier run would have.
-    bench.own("sealbench", &WORKLOADS[0])?;
+    bench.own("sealbench", &WORKLOADS[0], SUITE)?;
 
     let mut all_met = true;
     for workload in &WORKLOADS {
         let mut rounds = BTreeMap::<&str, Vec<Cost>>::new();
         for _ in 0..ROUNDS {
             for runner in ["sealbench", "bare loop"] {
-                rounds.entry(runner).or_default().push(bench.own(runner, workload)?);
+                rounds.entry(runner).or_default().push(bench.own(runner, workload, SUITE)?);
             }
             for peer in peers {
                 rounds.entry(peer).or_default().push(bench.peer(peer, workload)?);
@@ -80,7 +80,12 @@ fn main() -> Result<()> {
         let costs =
             BTreeMap::from_iter(rounds.into_iter().map(|(runner, costs)| (runner, median(&costs))));
         all_met &= report(workload, &costs, peers);
+        if workload.name == "W2" {
+            let best = peers.iter().map(|peer| costs[peer][1]).reduce(f64::min);
+            all_met &= scripts::cpu(&bench, workload, best)?;
+        }
     }
+    all_met &= scripts::memory(&bench)? & scripts::edit_loop(&bench)?;
     if all_met { Ok(()) } else { Err("a target was missed".into()) }
 }
 
@@ -108,14 +113,18 @@ fn report(workload: &Workload, costs: &BTreeMap<&str, Cost>, peers: &[&str]) -> 
     let mut all_met = true;
     for (what, column, reference, target) in targets {
         if let Some(ratio) = reference.map(|reference| costs["sealbench"][column] / reference) {
-            println!(
-                "{what}: {ratio:.3} (target {target}, {})",
-                if ratio <= target { "met" } else { "MISSED" }
-            );
-            all_met &= ratio <= target;
+            all_met &= meets(what, ratio, target);
         }
     }
     all_met
+}
+
+fn meets(what: &str, figure: f64, target: f64) -> bool {
+    println!(
+        "{what}: {figure:.3} (target {target:.3}, {})",
+        if figure <= target { "met" } else { "MISSED" }
+    );
+    figure <= target
 }
 
 struct Bench {
@@ -123,9 +132,9 @@ struct Bench {
     work: PathBuf,
 }
 
-struct Mock(Child);
+struct Started(Child);
 
-impl Drop for Mock {
+impl Drop for Started {
     fn drop(&mut self) {
         let _ = self.0.kill();
         let _ = self.0.wait();
@@ -141,8 +150,8 @@ impl Bench {
         Ok([figure("wall_s")?, figure("cpu_s")?, figure("peak_rss_mb")?])
     }
 
-    /// Times sealbench or the bare loop, and checks that it did the expected work.
-    fn own(&self, runner: &str, workload: &Workload) -> Result<Cost> {
+    /// A folder with the items and these plugins, and the mock with its URL.
+    fn set_up(&self, workload: &Workload, suite: &str) -> Result<(TempDir, Started, String)> {
         let folder = tempfile::tempdir_in(&self.work)?;
         let dataset = output(
             Command::new("python3")
@@ -150,17 +159,29 @@ impl Bench {
                 .arg(workload.items.to_string()),
         )?;
         fs::write(folder.path().join("dataset.jsonl"), dataset)?;
-        fs::write(folder.path().join("suite.toml"), SUITE)?;
+        fs::write(
+            folder.path().join("suite.toml"),
+            format!("[dataset]\npath = 'dataset.jsonl'\n{suite}"),
+        )?;
+        for (name, source) in scripts::FILES {
+            fs::write(folder.path().join(name), source)?;
+        }
 
         let mut node = Command::new("node");
         node.arg(self.kit.join("mock-endpoint.mjs"))
             .args(["--latency-ms", &workload.latency_ms.to_string()]);
-        let mut mock = Mock(node.stdout(Stdio::piped()).spawn()?);
+        let mut mock = Started(node.stdout(Stdio::piped()).spawn()?);
         let url = BufReader::new(mock.0.stdout.take().ok_or("no pipe")?)
             .lines()
             .next()
             .ok_or("no URL")??;
 
+        Ok((folder, mock, url))
+    }
+
+    /// Times sealbench or the bare loop, and checks that it did the expected work.
+    fn own(&self, runner: &str, workload: &Workload, suite: &str) -> Result<Cost> {
+        let (folder, _mock, url) = self.set_up(workload, suite)?;
         let mut timed = Command::new("time");
         timed.current_dir(&folder).env_clear().env("HOME", self.work.join("home"));
         timed.env("PATH", std::env::var("PATH")?).args(["-o", "time.txt", "-f", "%e %U %S %M"]);

@@ -1,6 +1,11 @@
 from sealbench import JudgedEpisode
 
-describe = {"name": "conformance", "version": "0.1.0", "models": ["judge"], "settings": {"type": "object"}}
+describe = {
+    "name": "conformance",
+    "version": "0.1.0",
+    "models": ["judge"],
+    "settings": {"type": "object"},
+}
 
 
 def judge(episode: JudgedEpisode) -> object:

@@ -41,7 +41,9 @@ def play(episode: Episode) -> object:
                 messages.append(reply)
                 for call in reply.tool_calls:
                     total = sum(json.loads(call.arguments).values())
-                    messages.append({"role": "tool", "content": str(total), "tool_call_id": call.id})
+                    messages.append(
+                        {"role": "tool", "content": str(total), "tool_call_id": call.id}
+                    )
             return reply
         case "options":
             shown = [{**question, "images": [item.picture]}]

@@ -6,7 +6,7 @@ use crate::support::*;
 
 const MEAN: &str = "export const judge = ({ output }) => ({ metrics: { x: Number(output) } });\n\
     export function aggregate(rows) {\n\
-      const mean = rows.reduce((sum, row) => sum + row.x, 0) / rows.length;\n\
+      const mean = rows.reduce((first, row) => (first.x += row.x, first)).x / rows.length;\n\
       return { mean, loss: { value: -mean, better: 'lower' } };\n}";
 
 /// A run whose subject says these numbers.
@@ -50,10 +50,10 @@ fn an_aggregate_has_a_direction_and_the_interval_that_theory_gives() {
 
 #[test]
 fn a_macro_f1_in_python_is_not_a_mean_over_episodes() {
-    let source = "def judge(episode):\n    said, truth = episode.output, episode.target\n    \
+    let source = "import functools\ndef judge(episode):\n    said, truth = episode.output, episode.target\n    \
         counts = {f'hit {truth}': 1} if said == truth else {f'miss {said}': 1, f'miss {truth}': 1}\n    \
         return {'passed': said == truth, 'metrics': counts}\n\
-        def aggregate(rows, settings):\n    total = lambda name: sum(row.get(name, 0) for row in rows)\n    \
+        @functools.wraps(lambda rows, settings: 0)\ndef aggregate(rows, settings):\n    total = lambda name: sum(row.get(name, 0) for row in rows)\n    \
         f1 = [2 * total(f'hit {c}') / (2 * total(f'hit {c}') + total(f'miss {c}')) for c in settings.classes]\n    \
         return {'macro_f1': sum(f1) / len(f1)}";
     let rows = (0..20).map(|n| json!({"id": n, "input": if n < 18 { "a" } else { "b" }, "target": if n < 16 { "a" } else { "b" }}));
@@ -105,6 +105,35 @@ fn compare_pairs_aggregates_and_they_decide_where_nothing_is_scored() {
 }
 
 #[test]
+fn an_advisory_judge_s_aggregates_decide_nothing() {
+    let project =
+        measuring("export const judge = () => ({ score: 1 }), aggregate = () => ({ same: 1 });");
+    project.suite(&[&project.read("suite.toml"), "[[judges]]\nuse = 'a.js'\nadvisory = true"]);
+    project.write("a.js", MEAN);
+    saying(&project, |n| n);
+    project.run("--label base").exits(0);
+    saying(&project, |n| n / 2.0);
+    project
+        .run("--baseline base")
+        .exits(0)
+        .says("advisory): worse")
+        .says("no clear change in j/same");
+    project.file("a.js", MEAN.replace("rows.length", "0")).run("").exits(0).says("a errored");
+}
+
+#[test]
+fn resamples_that_cannot_be_had_cost_only_the_interval() {
+    let source = MEAN.replace(
+        "const mean =",
+        "while (new Set(rows.map((row) => row.x)).size < 100);\nconst mean =",
+    );
+    let project = measuring(&source);
+    project.suite(&[&project.read("suite.toml"), "[limits.plugin]\ncpu = '500ms'"]);
+    saying(&project, |n| n);
+    project.run("").exits(0).says("j/mean: 49.5000 (no interval;");
+}
+
+#[test]
 fn a_resumed_run_aggregates_all_of_its_episodes() {
     let project = measuring(MEAN);
     saying(&project, |n| n);
@@ -121,12 +150,12 @@ fn a_resumed_run_aggregates_all_of_its_episodes() {
 fn an_aggregate_that_breaks_is_no_answer_and_loses_no_episode() {
     for (body, said) in [
         ("throw new Error('no')", "j errored: j.js:2: Error: no"),
-        ("return { a: 0 / 0 }", "its aggregate `a` is not valid"),
+        ("return { a: 0 / 0 }", "it returned NaN"),
         ("return 3", "what `aggregate` returned is not valid"),
         ("return { a: { value: 1, better: 'more' } }", "unknown variant `more`"),
     ] {
         let project = measuring(&format!(
-            "export const judge = () => 1;\nexport function aggregate() {{ {body} }}"
+            "export const judge = () => ({{ score: 1 }});\nexport function aggregate() {{ {body} }}"
         ));
         saying(&project, |n| n);
         assert_eq!(

@@ -85,10 +85,10 @@ fn a_built_script_is_one_file_that_needs_no_other() {
     let bytes = fs::read(author.path("src/j.wasm")).unwrap();
     built.says(&format!("blake3 = \"{}\"", blake3::hash(&bytes)));
 
-    let user = Project::judged_by("[[judges]]\nuse = 'j.wasm'").file("j.wasm", &bytes);
+    let user = Project::judged_by("[[judges]]\nuse = 'far/j.wasm'").file("far/j.wasm", &bytes);
     user.run("--label it").exits(0);
     user.sealbench("verify it").exits(0);
     let mut changed = bytes;
     changed[1 << 20] ^= 1;
-    user.file("j.wasm", changed).run("").exits(2).says("cannot load the judge `j.wasm`");
+    user.file("far/j.wasm", changed).run("").exits(2).says("cannot load the judge `far/j.wasm`");
 }

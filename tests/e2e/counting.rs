@@ -24,6 +24,14 @@ fn negation_turns_a_verdict_and_never_makes_one() {
     let run =
         judged(&[("detail", "negate = true")]).run("").exits(1).says("negated, and it passed");
     assert_eq!(run.scores()[0]["checks"], json!({"detail": false}));
+    for (holds, outcome) in [(true, "failed"), (false, "passed")] {
+        let source =
+            format!("export const judge = ({{ check }}) => (check('rude', {holds}), true);");
+        assert_eq!(
+            Project::judging("j.js", "negate = true", &source).run("").column("outcome"),
+            [outcome]
+        );
+    }
 }
 
 #[test]
@@ -57,14 +65,24 @@ fn weights_give_a_combined_metric_where_every_judge_that_weighs_has_a_result() {
     );
     assert_eq!(weighted(judged(&[("pass", "weight = 1"), ("abstain", "")])), None);
     assert_eq!(weighted(judged(&[("pass", "weight = 1"), ("abstain", "weight = 0")])), Some(1.0));
-    let graded =
-        format!("{}[[judges]]\nuse = 'js'\nexpression = '0.5'\nweight = 4", probe_judge("pass"));
+    let graded = format!(
+        "{}[[judges]]\nuse = 'js'\nexpression = '{{ score: 0.5 }}'\nweight = 4",
+        probe_judge("pass")
+    );
     assert_eq!(weighted(Project::judged_by(&graded)), Some(0.6));
     judged(&[("pass", "weight = -1")]).run("").exits(2).says("`weight`");
     Project::playing("s.js", "advisory = true", "export function play() {}")
         .run("")
         .exits(2)
         .says("only a judge takes");
+}
+
+#[test]
+fn episodes_that_are_only_measured_beside_scored_ones_widen_the_score_s_range() {
+    let project = judged(&[("measure", "")]);
+    let own = format!("[[cases]]\ninput = 'ho'\n{}", probe_judge("pass").replace("[[", "[[cases."));
+    project.suite(&[&project.read("suite.toml"), &own]);
+    project.run("").exits(0).says("1, so the score could have been 50.0% to 100.0%");
 }
 
 #[test]

@@ -150,7 +150,7 @@ fn the_outcome_is_the_first_that_fits() {
         .rows(rows.map(|(a, b, _)| json!({"input": "four", "a": a, "b": b})))
         .against(&model)
         .run("");
-    let run = run.exits(0).says("2, so the score could have been 25.0% to 75.0%");
+    let run = run.exits(0).says("3, so the score could have been 20.0% to 80.0%");
     assert_eq!(run.column("outcome"), rows.map(|row| row.2));
     assert_eq!(run.report()["score"]["mean"], 0.5);
     assert_eq!(run.report()["metrics"]["probe-judge-2/length"], 4.0);

@@ -45,6 +45,7 @@ fn a_script_that_cannot_load_is_refused_before_any_call() {
             "`requests` needs the network, which no plugin has: call models with `episode.chat`",
         ),
         ("j.py", "import ctypes", "`ctypes` is not in the sandbox's Python"),
+        ("j.py", "import lzma", "is not in the sandbox's Python"),
         ("j.py", "from json import lods", "cannot import name 'lods'"),
         (
             "j.py",
@@ -88,6 +89,21 @@ fn a_script_that_cannot_load_is_refused_before_any_call() {
 }
 
 #[test]
+fn a_sibling_named_like_a_standard_module_does_not_hide_the_traceback() {
+    let project = Project::judging(
+        "j.py",
+        "",
+        "from tokenize import words\ndef judge(episode):\n    return 1 / words",
+    );
+    project
+        .file("tokenize.py", "words = 0")
+        .run("")
+        .exits(3)
+        .says("j.py:3: ZeroDivisionError")
+        .says("return 1 / words");
+}
+
+#[test]
 fn a_script_s_imports_stay_near_it() {
     let project =
         Project::judging("j.js", "", "import '../beyond.js'; export const judge = () => true;");
@@ -124,14 +140,15 @@ fn what_is_not_plainly_a_verdict_is_an_error_and_never_a_pass() {
         &[
             ("undefined", "returned nothing"),
             ("'yes'", "returned \"yes\""),
-            ("NaN", "returned nothing"),
+            ("NaN", "it returned NaN"),
+            ("1", "return true or false"),
             ("({ pass: true })", "unknown field `pass`"),
             ("({ passed: 1 })", "`passed`: invalid type"),
             ("({ passed: undefined, metrics: { a: 1 } })", "`passed`: invalid type: null"),
             ("({ passed: Promise.resolve(true) })", "await it"),
             ("({ passed: true, abstain: 'both' })", "both `passed` and `abstain`"),
             ("({})", "neither a verdict nor a metric"),
-            ("({ metrics: { a: 1 / 0 } })", "metric `a` is not a finite number"),
+            ("({ metrics: { a: 1 / 0 } })", "it returned Infinity"),
             (
                 "({ passed: true, metrics: new Map([['a', 'b']]) })",
                 "metric `a` is not a finite number",

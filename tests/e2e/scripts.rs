@@ -80,7 +80,7 @@ async def play(episode):
     let run = Project::playing("s.py", "", source).run("").exits(0);
     let expected = json!([
         {"x": 1}, "0.3", 3, "2027-01-02T00:00:00", 4, 0.75, [["a", "b,c"]], [["a", 2]], ["né", "東京"], "e9",
-        "938c", "LATIN SMALL LETTER E WITH ACUTE", "e3b0", {"a": 1}, "b", 0.25, [2], 0.0
+        "938c", "LATIN SMALL LETTER E WITH ACUTE", "e3b0", {"a": 1}, "b", "1/4", [2], 0.0
     ]);
     assert_eq!(run.outputs(), [expected.to_string()]);
     assert_eq!(run.events("printed"), ["WARNING:root:logged\n"]);
@@ -92,16 +92,20 @@ const READER: &str = "import csv, os, statistics\nfrom pathlib import Path\nfrom
     sorted(it.name for it in Path('data').glob('*')), os.path.exists('suite.toml')]";
 
 fn reader() -> Project {
-    Project::playing("plugins/s.py", "files = ['data', './plugins/near.txt']", READER)
-        .file("plugins/lib/__init__.py", "")
-        .file("plugins/lib/words.py", "\u{feff}from .deep import WORD\r\n")
-        .file("plugins/lib/deep.py", "WORD = 'deep'")
-        .file("plugins/late.py", "WORD = 'late'")
-        .file("plugins/statistics.py", "OURS = True")
-        .file("plugins/unused.py", "KEY = 'planted'")
-        .file("plugins/near.txt", "near")
-        .file("data/a.csv", "\u{feff}name\r\nada\r\n")
-        .file("data/.env", "KEY=planted")
+    Project::playing(
+        "plugins/s.py",
+        "files = ['data', './plugins/near.txt']",
+        &READER.replace('\n', "\r\n"),
+    )
+    .file("plugins/lib/__init__.py", "")
+    .file("plugins/lib/words.py", "\u{feff}from .deep import WORD\r\n")
+    .file("plugins/lib/deep.py", "WORD = 'deep'")
+    .file("plugins/late.py", "WORD = 'late'")
+    .file("plugins/statistics/__init__.py", "OURS = True")
+    .file("plugins/unused.py", "KEY = 'planted'")
+    .file("plugins/near.txt", "near")
+    .file("data/a.csv", "\u{feff}name\r\nada\r\n")
+    .file("data/.env", "KEY=planted")
 }
 
 #[test]
@@ -194,16 +198,66 @@ fn a_judge_can_be_one_expression() {
     };
     outcome("output.includes(target) && item.unit === 'kg' && usage.calls === 1;").exits(0);
     outcome("output.length > 99 // long").exits(1).says("js: output.length > 99 // long is false");
-    outcome("output.length / 16").exits(0).says("js/score: mean 0.5000");
+    outcome("{ score: output.length / 16 }").exits(0).says("js/score: mean 0.5000");
     outcome("{ passed: await Promise.resolve(false), reason: lastReply.text }")
         .exits(1)
         .says("js: it is 42");
     outcome("output.match(/4/)").exits(3).says(r#"returned ["4"], and not true, false"#);
-    outcome("outptu === 1").exits(3).says("outptu is not defined");
+    outcome("output.indexOf('it') && true")
+        .exits(3)
+        .says("returned 0: return true or false, or {\"score\": 0}");
+    outcome("outptu === 1").exits(3).says("js: ReferenceError: outptu is not defined");
     outcome("output ===")
         .exits(2)
         .says("`expression` is not valid: SyntaxError")
         .says("suite.toml:5");
+}
+
+#[test]
+fn an_output_keeps_its_value_or_is_an_error() {
+    let output = |file, source: &str| {
+        let run = Project::playing(file, "", source).run("");
+        [run.outputs(), run.column("reason")].concat().concat()
+    };
+    let python =
+        |value| output("s.py", &format!("import decimal, math\ndef play(episode): return {value}"));
+    assert_eq!(python("decimal.Decimal('12345678901234567.89')"), "12345678901234567.89");
+    assert_eq!(
+        python("[math.factorial(25), decimal.Decimal(42), True]"),
+        r#"[15511210043330985984000000,"42",true]"#
+    );
+    let javascript = |value| output("s.js", &format!("export const play = () => ({value});"));
+    assert_eq!(
+        javascript("{ a: new Set([1]), b: new Map([['c', 2]]) }"),
+        r#"{"a":[1],"b":{"c":2}}"#
+    );
+    assert_eq!(javascript("2n ** 70n"), "1180591620717411303424");
+    assert_has(&javascript("[1].map(async () => 1)"), "await it");
+    assert_has(&javascript("Number('text')"), "it returned NaN");
+}
+
+#[test]
+fn python_has_an_event_loop_on_the_virtual_clock() {
+    let source = "import asyncio\nasync def ask(episode, wait):\n    await asyncio.sleep(wait)\n    return episode.chat('subject', str(wait)).number\n\
+        async def play(episode):\n    return await asyncio.gather(ask(episode, 3600), ask(episode, 1))";
+    assert_eq!(Project::playing("s.py", "", source).run("").exits(0).outputs(), ["[4,2]"]);
+}
+
+#[test]
+fn hooks_work_in_either_spelling_and_empty_keys_of_a_verdict_are_absent() {
+    let javascript = "export const check_item = () => 'refused', judge = () => true;";
+    Project::judging("j.js", "", javascript).run("").exits(2).says("refused");
+    Project::judging("j.py", "", "checkItem = lambda facts: 'refused'\njudge = bool")
+        .run("")
+        .exits(2)
+        .says("refused");
+    Project::judging(
+        "j.py",
+        "",
+        "judge = lambda _: {'passed': True, 'metrics': None, 'abstain': None}",
+    )
+    .run("")
+    .exits(0);
 }
 
 #[test]

@@ -29,13 +29,16 @@ fn shell(folder: &Path, script: &str) -> String {
 
 /// Writes each block that has a title, and runs each of shell. Returns what those printed.
 fn follow(language: &str) -> Vec<String> {
-    let page = fs::read_to_string(repository().join(format!("docs/tutorials/{language}.md"))).unwrap();
-    let (folder, mut printed) = (tempfile::tempdir().unwrap(), Vec::new());
+    let page =
+        fs::read_to_string(repository().join(format!("docs/tutorials/{language}.md"))).unwrap();
+    let (folder, mut printed) = (tempfile::TempDir::with_prefix("tutorial-").unwrap(), Vec::new());
     assert!(!folder.path().starts_with(repository().canonicalize().unwrap()));
     for block in page.split("```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
             ("sh", script) => printed.push(shell(folder.path(), script)),
-            (info, text) => fs::write(folder.path().join(info.split('"').nth(1).unwrap()), text).unwrap(),
+            (info, text) => {
+                fs::write(folder.path().join(info.split('"').nth(1).unwrap()), text).unwrap()
+            }
         }
     }
     printed
@@ -69,7 +72,7 @@ fn the_rust_tutorial_ends_in_a_passing_run() {
 fn a_new_rust_scenario_passes_and_both_new_crates_are_lint_free() {
     let folder = tempfile::tempdir().unwrap();
     let script = "for kind in judge scenario; do sealbench plugin new $kind $kind --language rust\n\
-        (cd $kind; cargo fmt --check; cargo clippy --all-targets -- -D warnings); done\n\
+        (cd $kind; rustfmt --check --edition 2024 src/lib.rs; cargo clippy --all-targets -- -D warnings); done\n\
         cd scenario; cargo test; sealbench plugin build; sealbench run";
     let printed = shell(folder.path(), script);
     assert_has(&printed, "the_output_is_the_second_reply ... ok");
@@ -82,8 +85,11 @@ fn native_code_in_a_python_package_is_named_unless_the_package_can_do_without() 
         .file("pyproject.toml", "[project]\ndependencies = ['regex', 'pyyaml']")
         .file("native.py", "import regex\ndef judge(episode): return True")
         .file("optional.py", "import yaml\nassert yaml.safe_load('a: 1') == {'a': 1}\ndef judge(episode): return True");
-    let printed = shell(&project.path(""), "sealbench plugin build optional.py; ! sealbench plugin build native.py");
-    assert_has(&printed, "native.py:1: ModuleNotFoundError: `regex._regex` is native code");
+    let printed = shell(
+        &project.path(""),
+        "sealbench plugin build optional.py; ! sealbench plugin build native.py",
+    );
+    assert_has(&printed, "native.py:1: ImportError: `regex._regex` is native code");
     assert!(project.path("optional.wasm").exists() && !project.path("native.wasm").exists());
 }
 

@@ -12,10 +12,11 @@ let plugin;
 let abandon;
 const unhandled = new Map();
 
-// JSON would drop a key that is undefined, and with it the sign of a slip.
+// JSON would quietly make nothing of much that is the sign of a slip.
 function strict(value) {
-  if (Array.isArray(value)) return value.map(strict);
-  if (typeof value === "function") return null;
+  if (Array.isArray(value) || value instanceof Set || value instanceof Iterator) return Array.from(value, strict);
+  if (typeof value === "function") throw new TypeError("a function was returned in place of a value: call it");
+  if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`it returned ${value}`);
   if (value instanceof Promise) throw new TypeError("a promise was returned in place of a value: await it");
   if (value instanceof Map) return strict(Object.fromEntries(value));
   if (value?.constructor !== Object) return value ?? null;
@@ -35,14 +36,16 @@ const handlers = {
   },
 
   async check({ settings, items }) {
-    const found = { settings: await plugin.checkSettings?.(settings), items: [] };
-    for (const facts of items) found.items.push(await plugin.checkItem?.({ ...facts, settings }));
+    const { checkSettings = plugin.check_settings, checkItem = plugin.check_item } = plugin;
+    const found = { settings: await checkSettings?.(settings), items: [] };
+    for (const facts of items) found.items.push(await checkItem?.({ ...facts, settings }));
     return strict(found);
   },
 
   async play(facts) {
     const output = await plugin.play(episodeOf(facts));
-    return output instanceof Reply ? output.text : output;
+    if (output === undefined || output === null || typeof output === "string") return output;
+    return output instanceof Reply || typeof output === "bigint" ? String(output) : toJson(strict(output));
   },
 
   judge: async (facts) => strict(await plugin.judge(episodeOf(facts))),
@@ -50,7 +53,7 @@ const handlers = {
   async aggregate({ settings, rows, samples }) {
     const answers = [];
     for (const sample of samples) {
-      const drawn = sample.map((index) => rows[index]);
+      const drawn = sample.map((index) => ({ ...rows[index] }));
       answers.push(await attempt(async () => strict(await plugin.aggregate(drawn, settings))));
     }
     return answers;

@@ -1,28 +1,15 @@
 """Words an exception for the plugin's author."""
 
-import builtins
+import os
 import sys
 import traceback
 from collections.abc import Iterator
-from types import ModuleType
 from typing import Any
 
+from _imports import LIBRARIES, UNUSABLE, shadowed
 from _link import ask
 
 INTERNAL = ("/sealbench/", "/0/interpreter.py", "<frozen importlib")
-LIBRARIES = ("/python/", "/packages/", "<")
-# They import, because packages often do that and never use them. They cannot work.
-UNUSABLE = {"http.client", "multiprocessing", "socket", "ssl", "subprocess", "urllib.request"}
-original_import = builtins.__import__
-
-
-def guarded_import(
-    name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
-) -> ModuleType:
-    wanted = UNUSABLE.intersection([name, *(f"{name}.{part}" for part in fromlist or ())])
-    if wanted and level == 0 and not (globals or {}).get("__file__", "<").startswith(LIBRARIES):
-        raise ImportError(f"{name} is not available", name=min(wanted))
-    return original_import(name, globals, locals, fromlist, level)
 
 
 def chain(error: BaseException | None) -> Iterator[BaseException]:
@@ -41,12 +28,27 @@ def unavailable(error: BaseException) -> str | None:
         if used := next((name for name in through if name in {*UNUSABLE, "threading"}), None):
             return str(used)
         if isinstance(link, ImportError) and link.name:
+            part = f"{link.name}.{getattr(link, 'name_from', None)}"
+            if os.path.exists(f"/packages/{part.replace('.', '/')}.native"):
+                return part
             if link.name in UNUSABLE or link.name not in sys.modules:
                 return link.name
     return None
 
 
 def explain(error: BaseException) -> dict[str, Any]:
+    # Formatting a traceback imports modules whose names the author may have taken.
+    modules = dict(sys.modules)
+    sys.modules.update(shadowed)
+    try:
+        return explain_fully(error)
+    except Exception:
+        return {"message": f"{type(error).__name__}, with no traceback that can be shown"}
+    finally:
+        sys.modules.update(modules)
+
+
+def explain_fully(error: BaseException) -> dict[str, Any]:
     report = traceback.TracebackException.from_exception(error)
     part: traceback.TracebackException | None = report
     while part:

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 from collections.abc import Iterable, Mapping
+from numbers import Number
 from typing import Any, SupportsFloat
 
 import _host
@@ -40,6 +41,12 @@ def plain(value: object) -> object:
 
 
 to_json = json.JSONEncoder(default=plain, allow_nan=False, ensure_ascii=False).encode
+to_exact_json = json.JSONEncoder(
+    default=lambda value: str(value) if isinstance(value, Number) else plain(value),
+    allow_nan=False,
+    ensure_ascii=False,
+    separators=(",", ":"),
+).encode
 from_json = json.JSONDecoder(object_hook=Fields).decode
 
 

@@ -1,19 +1,21 @@
 """Answers the host's requests by calling the plugin. The host checks whatever comes back."""
 
-import builtins
 import gc
+import inspect
 import io
 import posixpath
 import sys
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
+from numbers import Number
 from types import CoroutineType
 from typing import Any
 
 import _chance
 import _errors
-from _link import Fields, LimitReached, ask, from_json, to_json
+import _imports
+from _link import Fields, LimitReached, ask, from_json, to_exact_json, to_json
 from sealbench import Episode, JudgedEpisode, Reply
 
 SPARE_HEAP_BYTES = 1 << 19
@@ -30,26 +32,23 @@ class Printer(io.TextIOBase):
 
 def run(function: str, *arguments: object) -> Any:
     result = plugin[function](*arguments) if function in plugin else None
-    if isinstance(result, CoroutineType):
-        try:
-            result.send(None)
-        except StopIteration as end:
-            return end.value
-        raise RuntimeError("there is no event loop: call the episode's methods without `await`")
-    return result
+    if not isinstance(result, CoroutineType):
+        return result
+    if "asyncio" in sys.modules:
+        return sys.modules["asyncio"].run(result)
+    try:
+        result.send(None)
+    except StopIteration as end:
+        return end.value
+    raise RuntimeError("it awaits what needs an event loop: import asyncio at the top")
 
 
 def load(entry: str) -> object:
     global plugin
     sys.stdout = sys.stderr = sys.__stdout__ = sys.__stderr__ = Printer()  # type: ignore[misc,assignment]
     sys.argv = [entry]
-    sys.path[:0] = [posixpath.dirname(entry), "/packages"]
-    builtins.__import__ = _errors.guarded_import
     name = posixpath.basename(entry).removesuffix(".py")
-    # As on the command line, a file beside the script wins over the standard library.
-    for sibling in sys.modules["_files"].names(posixpath.dirname(entry)):
-        if sibling.endswith(".py") and sibling != f"{name}.py":
-            sys.modules.pop(sibling.removesuffix(".py"), None)
+    _imports.prepare(entry)
     if name in sys.stdlib_module_names or name in sys.modules:
         name = "__plugin__"
     loader = SourceFileLoader(name, entry)
@@ -62,6 +61,9 @@ def load(entry: str) -> object:
     loader.exec_module(module)
     describe = run("describe") if callable(plugin.get("describe")) else plugin.get("describe", {})
     _chance.end_loading()
+    for ours, theirs in (("check_settings", "checkSettings"), ("check_item", "checkItem")):
+        if theirs in plugin:
+            plugin.setdefault(ours, plugin[theirs])
 
     # A collection would write to every object, and each page written costs an episode time.
     gc.freeze()
@@ -81,7 +83,10 @@ def check(asked: Fields) -> object:
 def play(facts: Fields) -> object:
     _chance.reseed(facts.pop("seed"))
     output = run("play", Episode(facts))
-    return output.text if isinstance(output, Reply) else output
+    if output is None or isinstance(output, str):
+        return output
+    is_exact = isinstance(output, Number) and not isinstance(output, int | float)
+    return str(output) if is_exact or isinstance(output, Reply) else to_exact_json(output)
 
 
 def judge(facts: Fields) -> object:
@@ -90,12 +95,11 @@ def judge(facts: Fields) -> object:
 
 
 def aggregate(asked: Fields) -> object:
-    rows, settings = [dict(row) for row in asked.rows], [asked.settings]
-    if plugin["aggregate"].__code__.co_argcount < 2:
-        settings = []
+    second = list(inspect.signature(plugin["aggregate"]).parameters.values())[1:2]
+    wanted = [asked.settings for it in second if it.name == "settings" or it.default is it.empty]
 
     def of(sample: list[int]) -> object:
-        return run("aggregate", list(map(rows.__getitem__, sample)), *settings)
+        return run("aggregate", list(map(Fields, map(asked.rows.__getitem__, sample))), *wanted)
 
     return [from_json(attempt(of, sample)) for sample in asked.samples]
 

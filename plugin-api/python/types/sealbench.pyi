@@ -100,7 +100,7 @@ class Episode:
         messages: str | Sequence[Mapping[str, Any] | Reply],
         **options: Unpack[ChatOptions],
     ) -> Reply:
-        """A message has `role` and `content`, and may have `tool_calls`, `tool_call_id`, `images`."""
+        """A message has `role`, `content` and perhaps `tool_calls`, `tool_call_id` or `images`."""
 
     def complete(self, model: str, prompt: str, **options: Unpack[ChatOptions]) -> Reply:
         """Continues a text, with no chat template around it."""

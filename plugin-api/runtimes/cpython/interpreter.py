@@ -27,9 +27,9 @@ IMPORTED = """
 
 # These need a screen, a server, native code or an installation, or stand in for what is built in.
 LEFT_OUT = """
-    __phello__ _pydatetime _pydecimal _pyio _pyrepl antigravity cProfile compileall ctypes curses dbm
-    ensurepip ftplib idlelib imaplib mailbox modulefinder poplib profile pstats pydoc_data smtplib
-    site-packages test tkinter trace turtle turtledemo venv webbrowser wsgiref xmlrpc zipapp
+    __phello__ _pydatetime _pydecimal _pyio _pyrepl antigravity cProfile compileall ctypes curses
+    dbm ensurepip ftplib idlelib imaplib mailbox modulefinder poplib profile pstats pydoc_data
+    smtplib site-packages test tkinter trace turtle turtledemo venv webbrowser wsgiref xmlrpc zipapp
 """.split()
 
 LIBRARY = Path("/python")
@@ -92,7 +92,7 @@ sdk: dict[str, Callable[[str], str]] = {}
 class WitWorld:
     def start(self, path: str) -> None:
         os.environ.clear()
-        exec(compile(wit_world.read(path), path, "exec"), sdk)
+        exec(compile(wit_world.read(path), path, "exec"), sdk)  # type: ignore[arg-type]
 
     def call(self, request: str) -> str:
         return sdk["call"](request)

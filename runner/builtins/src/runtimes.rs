@@ -28,6 +28,7 @@ pub static JAVASCRIPT: Runtime = Runtime {
 pub static PYTHON: Runtime = Runtime {
     interpreter: include_bytes!("../runtimes/python.wasm.zst"),
     sdk: texts!("python/sdk":
-        "_chance.py", "_errors.py", "_files.py", "_link.py", "_main.py", "_start.py", "sealbench.py"
+        "_chance.py", "_errors.py", "_files.py", "_imports.py", "_link.py", "_loop.py", "_main.py",
+        "_start.py", "ctypes.py", "sealbench.py"
     ),
 };

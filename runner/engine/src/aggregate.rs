@@ -1,6 +1,7 @@
 //! Has judges work out their figures for the whole run, and again on bootstrap resamples.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -8,14 +9,15 @@ use sealbench_record::{Aggregated, Episode, Figure, Plan};
 use sealbench_sandbox::Aggregates;
 
 use crate::prepare::LoadedPlugin;
-use crate::schedule::Run;
+use crate::schedule::{Notice, Run};
 
 /// There are as many resamples as draw this many rows in all, within these bounds.
 const ROWS_DRAWN: usize = 2_000_000;
 const RESAMPLES: (usize, usize) = (200, 1000);
-/// One instance gets no more than these, so that its CPU limit need not grow with the run.
+/// One instance gets no more than these, which bounds its memory and output.
 const ROWS_AT_ONCE: usize = 100_000;
 const SAMPLES_AT_ONCE: usize = 100;
+const PATIENCE: Duration = Duration::from_secs(60);
 const MAX_FIGURES: usize = 1000;
 
 /// For each judge that has aggregates, its metrics as JSON by item id. In that order, two runs
@@ -49,13 +51,21 @@ pub async fn of_run(run: &Run, rows: Rows) -> Vec<Aggregated> {
         let is_it =
             |loaded: &&LoadedPlugin| loaded.pinned.aggregates && loaded.pinned.name == judge;
         let Some(loaded) = run.plugins.iter().find(is_it) else { continue };
+        run.notify(Notice::Aggregating);
         let (ids, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
         let (figures, error) = match figures(run, loaded, &rows).await {
             Ok(figures) => (figures, None),
             Err(why) => (BTreeMap::new(), Some(why)),
         };
         let items = blake3::hash(serde_json::json!(ids).to_string().as_bytes()).to_string();
-        all.push(Aggregated { judge, rows: rows.len() as u64, items, figures, error });
+        all.push(Aggregated {
+            judge,
+            advisory: loaded.pinned.counting.advisory,
+            rows: rows.len() as u64,
+            items,
+            figures,
+            error,
+        });
     }
     all
 }
@@ -68,36 +78,48 @@ async fn figures(
     if rows.is_empty() {
         return Err("the judge gave no episode any metrics".into());
     }
-    let ask = async |samples: &[Vec<u32>]| -> Result<Vec<Result<Aggregates, String>>, String> {
-        if run.control.no_more_calls.is_cancelled() {
-            return Err("the run was stopped first".into());
-        }
-        let answers = judge.plugin.aggregate(judge.settings.unrendered(), rows, samples).await;
-        answers.map_err(|error| error.message)
-    };
-    let count = rows.len() as u32;
-    let whole = ask(&[Vec::from_iter(0..count)]).await?.remove(0)?;
+    let all = [Vec::from_iter(0..rows.len() as u32)];
+    let answers = judge.plugin.aggregate(judge.settings.unrendered(), rows, &all).await;
+    let whole = answers.map_err(|error| error.message)?.remove(0)?;
     if !(1..=MAX_FIGURES).contains(&whole.len()) {
         return Err(format!("it gave {} aggregates, and not 1 to {MAX_FIGURES}", whole.len()));
     }
-    let figure = |(name, (value, better))| (name, Figure { value, better, resamples: Vec::new() });
-    let mut figures = BTreeMap::from_iter(whole.into_iter().map(figure));
+    let resamples = resamples(run, judge, rows).await;
+    let figure = |(name, (value, better)): (String, _)| {
+        let of = |given: &Option<Aggregates>| Some(given.as_ref()?.get(&name)?.0);
+        (name.clone(), Figure { value, better, resamples: resamples.iter().map(of).collect() })
+    };
+    Ok(whole.into_iter().map(figure).collect())
+}
 
-    let mut chance = ChaCha8Rng::seed_from_u64(0);
-    let mut left = (ROWS_DRAWN / rows.len()).clamp(RESAMPLES.0, RESAMPLES.1);
-    while left > 0 {
-        let batch = left.min((ROWS_AT_ONCE / rows.len()).clamp(1, SAMPLES_AT_ONCE));
+/// None at all if too few could be had. One that fails may only lack, say, any row of one class.
+async fn resamples(run: &Run, judge: &LoadedPlugin, rows: &[String]) -> Vec<Option<Aggregates>> {
+    let (count, wanted) =
+        (rows.len() as u32, (ROWS_DRAWN / rows.len()).clamp(RESAMPLES.0, RESAMPLES.1));
+    let (mut chance, mut done, mut batch) = (ChaCha8Rng::seed_from_u64(0), Vec::new(), 1);
+    // Well within an instance's CPU limit.
+    let (started, slice) =
+        (Instant::now(), Duration::from_millis(run.plan.limits.plugin.cpu_ms) / 20);
+    while done.len() < wanted
+        && started.elapsed() < PATIENCE
+        && !run.control.no_more_calls.is_cancelled()
+    {
         let draw = |_| Vec::from_iter((0..count).map(|_| chance.random_range(0..count)));
-        // A resample can lack what a figure needs, such as any row of one class.
-        for answer in ask(&Vec::from_iter((0..batch).map(draw))).await? {
-            for (name, figure) in &mut figures {
-                figure
-                    .resamples
-                    .push(answer.as_ref().ok().and_then(|given| Some(given.get(name)?.0)));
-            }
+        let (samples, asked) =
+            (Vec::from_iter((0..batch.min(wanted - done.len())).map(draw)), Instant::now());
+        let Ok(answers) = judge.plugin.aggregate(judge.settings.unrendered(), rows, &samples).await
+        else {
+            break;
+        };
+        done.extend(answers.into_iter().map(Result::ok));
+        let each = asked.elapsed() / samples.len() as u32;
+        if done.len() > 1 && each * RESAMPLES.0.saturating_sub(done.len()) as u32 > PATIENCE {
+            break;
         }
-        left -= batch;
+        batch = (slice.div_duration_f64(each) as usize)
+            .min(ROWS_AT_ONCE / rows.len())
+            .clamp(1, SAMPLES_AT_ONCE);
         tokio::task::yield_now().await;
     }
-    Ok(figures)
+    if done.len() < RESAMPLES.0 { Vec::new() } else { done }
 }

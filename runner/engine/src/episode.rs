@@ -55,7 +55,7 @@ async fn stage<'run>(
         (Ok(settings), Kind::Judge) => {
             let mut ran = loaded.plugin.judge(settings, seed, &mut door).await;
             if loaded.pinned.negated {
-                ran.result = ran.result.and_then(negate);
+                ran.result = ran.result.and_then(|verdict| negate(verdict, door.has_failed_check));
             }
             ran.map(|verdict| Event::Judged { verdict, ms: door.elapsed_ms() })
         }
@@ -73,8 +73,9 @@ async fn stage<'run>(
 }
 
 /// What is no verdict never becomes one. The details go, since they speak for the other side.
-fn negate(verdict: Verdict) -> Result<Verdict, Halt> {
+fn negate(verdict: Verdict, has_failed_check: bool) -> Result<Verdict, Halt> {
     let (decision, was) = match verdict.decision {
+        _ if has_failed_check => (Decision::Passed, "failed a check"),
         Decision::Passed => (Decision::Failed, "passed"),
         Decision::Failed => (Decision::Passed, "failed"),
         Decision::Abstained => return Ok(verdict),

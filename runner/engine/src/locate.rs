@@ -39,10 +39,12 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Where the plugin sees itself, from the suite.
+    /// Where the plugin sees itself, from the suite. A package is the same wherever it lies.
     pub fn folder(self) -> &'a str {
         match self {
-            Self::File(path) => Path::new(path).parent().and_then(Path::to_str).unwrap_or_default(),
+            Self::File(path) if Language::of_file(path).is_some() => {
+                Path::new(path).parent().and_then(Path::to_str).unwrap_or_default()
+            }
             _ => "",
         }
     }

@@ -25,6 +25,8 @@ pub enum Notice<'a> {
     /// These two come once they are in the journal.
     Run(&'a RunEvent),
     Episode(&'a Episode),
+    /// Every episode has been played, and a judge begins on its aggregates.
+    Aggregating,
     /// A call waits before its next try.
     Waiting {
         model: &'a str,

@@ -12,7 +12,8 @@ use crate::{Language, path};
 /// In both, comments and strings are matched so that what is in them is passed over.
 static JAVASCRIPT: LazyLock<Regex> = LazyLock::new(|| {
     let import = r#"\b(?:from|import\s*\(?)\s*["'`](\.\.?/[^"'`\n]*)["'`]"#;
-    let passed_over = r#"\\.|//[^\n]*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#;
+    let passed_over =
+        r#"\\.|//[^\n]*|(?:^|[\s;,({])/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#;
     Regex::new(&format!("{import}|{passed_over}")).expect("it is a valid pattern")
 });
 static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
@@ -20,13 +21,16 @@ static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:\bfrom[ \t]*([\w.]+)[ \t\\\r\n]*)?\bimport\b[ \t]*(\([^)]*\)|(?:\\\r?\n|[^\n;#])*)";
     let long_strings = r#""""(?s:\\.|[^\\])*?"""|'''(?s:\\.|[^\\])*?'''"#;
     let passed_over = r#"#[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#;
-    Regex::new(&format!("{import}|{long_strings}|{passed_over}")).expect("it is a valid pattern")
+    // What `from package import *` brings in.
+    let exported = r"\b__all__\b[^=\n]*=\s*[\[(]([^\])]*)";
+    Regex::new(&format!("{import}|{exported}|{long_strings}|{passed_over}"))
+        .expect("it is a valid pattern")
 });
 
 /// Relative to the entry's folder, like `importer`.
 pub fn candidates(language: Language, importer: &str, source: &str) -> Vec<String> {
     // Compiling a pattern takes longer than all the rest of loading a short script.
-    if !source.contains("import") && !source.contains("from") {
+    if !["import", "from", "__all__"].iter().any(|word| source.contains(word)) {
         return Vec::new();
     }
     let folder = path::parent(importer);
@@ -39,8 +43,9 @@ pub fn candidates(language: Language, importer: &str, source: &str) -> Vec<Strin
             .collect(),
         Language::Python => PYTHON
             .captures_iter(source)
-            .filter_map(|found| {
-                Some((found.get(1).map_or("", |from| from.as_str()), found.get(2)?))
+            .filter_map(|found| match found.get(3) {
+                Some(exported) => importer.ends_with("__init__.py").then_some((".", exported)),
+                None => Some((found.get(1).map_or("", |from| from.as_str()), found.get(2)?)),
             })
             .flat_map(|(from, names)| python_files(&folder, from, names.as_str()))
             .collect(),
@@ -62,9 +67,9 @@ fn python_files(folder: &str, from: &str, names: &str) -> Vec<String> {
     let lines = names.lines().map(|line| line.split('#').next().unwrap_or_default());
     let listed = lines.flat_map(|line| line.split(','));
     let mut files = Vec::new();
-    for name in listed
-        .filter_map(|one| one.split(['(', ')', '\\', ' ', '\t']).find(|word| !word.is_empty()))
-    {
+    for name in listed.filter_map(|one| {
+        one.split(['(', ')', '\\', ' ', '\t', '\r', '"', '\'']).find(|word| !word.is_empty())
+    }) {
         let is_name =
             |part: &&str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_');
         let mut module = base.clone();
@@ -98,6 +103,17 @@ mod tests {
         let expected =
             "a b b/c e e/f e e/h lib/k l m n".split(' ').map(|name| format!("{name}.py"));
         assert_eq!(modules(Language::Python, "lib/x.py", source, ".py"), Vec::from_iter(expected));
+    }
+
+    #[test]
+    fn line_ends_and_a_package_s_exports_hide_no_import() {
+        let source = "import a\r\nfrom b import c\r\n__all__ = [\r\n 'd', \"e\"]\r\n";
+        assert_eq!(
+            modules(Language::Python, "p/__init__.py", source, ".py"),
+            ["a.py", "b.py", "b/c.py", "p/d.py", "p/e.py"]
+        );
+        let source = "const glob = `src/*.js`;\r\nimport './a.js';\r\n/** why */";
+        assert_eq!(modules(Language::JavaScript, "x.js", source, ".js"), ["a.js"]);
     }
 
     #[test]

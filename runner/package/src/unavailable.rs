@@ -41,7 +41,8 @@ impl Files {
             "is not in the sandbox's Python, because it needs the operating system or a native library: do without it"
         } else if python {
             "is not in the standard library, nor beside the plugin: to use a package in pure Python, \
-             add it to requirements.txt and run `sealbench plugin build`"
+             add it to requirements.txt and run `sealbench plugin build`; \
+             a module of yours that lies elsewhere goes in `files` and on `sys.path`"
         } else if module.starts_with("node:") || is_in(NODE_MODULES) {
             "is part of Node.js, and plugins run in QuickJS: use a package that also works in a browser"
         } else if module.starts_with('.') {

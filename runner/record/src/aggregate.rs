@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Aggregated {
     pub judge: String,
+    pub advisory: bool,
     pub rows: u64,
     /// A hash of the rows' item ids. Runs that agree in it drew the same resamples.
     pub items: String,

@@ -20,6 +20,13 @@ pub struct Aggregate {
     pub better: Direction,
     /// The episodes that it is of.
     pub rows: u64,
+    pub advisory: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct AggregateError {
+    pub message: String,
+    pub advisory: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -80,13 +87,18 @@ impl Aggregates {
     }
 
     /// By judge.
-    pub fn errors(&self) -> BTreeMap<String, String> {
-        self.0.iter().filter_map(|of| Some((of.judge.clone(), of.error.clone()?))).collect()
+    pub fn errors(&self) -> BTreeMap<String, AggregateError> {
+        let error = |of: &Aggregated| {
+            Some(AggregateError { message: of.error.clone()?, advisory: of.advisory })
+        };
+        self.0.iter().filter_map(|of| Some((of.judge.clone(), error(of)?))).collect()
     }
 
     pub fn changes_to(&self, candidate: &Self) -> BTreeMap<String, AggregateChange> {
         let (before, now) = (self.all(), candidate.all());
-        let compared = before.keys().filter(|name| now.contains_key(*name)).count();
+        let counts =
+            |(name, now): &(&String, &Found)| before.contains_key(*name) && !now.0.advisory;
+        let compared = now.iter().filter(counts).count().max(1);
         let change = |name: &String| {
             (name.clone(), change(before.get(name).copied(), now.get(name).copied(), compared))
         };
@@ -96,9 +108,9 @@ impl Aggregates {
 
 impl Found<'_> {
     fn result(self) -> Aggregate {
-        let Self(Aggregated { rows, .. }, Figure { value, better, .. }) = self;
+        let Self(Aggregated { rows, advisory, .. }, Figure { value, better, .. }) = self;
         let (low, high) = percentile_interval(self.resamples(), ALPHA).unzip();
-        Aggregate { value: *value, low, high, better: *better, rows: *rows }
+        Aggregate { value: *value, low, high, better: *better, rows: *rows, advisory: *advisory }
     }
 
     fn resamples(&self) -> &[Option<f64>] {

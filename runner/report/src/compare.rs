@@ -127,7 +127,7 @@ fn has_result(outcome: Outcome) -> bool {
     outcome.score().is_some() || outcome == Outcome::Measured
 }
 
-/// `None` if there is none that both runs have.
+/// `None` if there is none that both runs have, and that counts.
 fn verdict_of_aggregates(
     aggregates: &BTreeMap<String, AggregateChange>,
 ) -> Option<(Verdict, String)> {
@@ -137,7 +137,9 @@ fn verdict_of_aggregates(
         (Verdict::Inconclusive, "no clear change in"),
     ];
     findings.into_iter().find_map(|(verdict, words)| {
-        let found = aggregates.iter().filter(|(_, change)| change.verdict == verdict);
+        let found = aggregates.iter().filter(|(_, change)| {
+            change.verdict == verdict && change.candidate.is_some_and(|side| !side.advisory)
+        });
         let names = Vec::from_iter(found.map(|(name, _)| name.as_str()));
         (!names.is_empty()).then(|| (verdict, format!("{words} {}", names.join(", "))))
     })

@@ -16,7 +16,7 @@ mod tally;
 mod usage;
 mod verify;
 
-pub use aggregates::{Aggregate, AggregateChange};
+pub use aggregates::{Aggregate, AggregateChange, AggregateError};
 pub use compare::Baseline;
 pub use comparison::{Change, Comparison, Listed, Side, Slowdown, Verdict};
 pub use finish::finish;

@@ -6,7 +6,7 @@ use sealbench_record::{Limit, Outcome, Stop, StopReason};
 use sealbench_stats::wilson;
 use serde::{Deserialize, Serialize};
 
-use crate::{Aggregate, Comparison, RoleUsage, UsageTotals, Verdict};
+use crate::{Aggregate, AggregateError, Comparison, RoleUsage, UsageTotals, Verdict};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
@@ -25,7 +25,7 @@ pub struct Report {
     /// By `JUDGE/NAME`.
     pub aggregates: BTreeMap<String, Aggregate>,
     /// Why a judge that has aggregates gave none.
-    pub aggregate_errors: BTreeMap<String, String>,
+    pub aggregate_errors: BTreeMap<String, AggregateError>,
     /// On how many episodes each advisory judge broke.
     pub advisory_errors: BTreeMap<String, u64>,
     pub usage: UsageTotals,
@@ -109,12 +109,13 @@ impl Report {
             None if self.hand_written && self.counts.failed > 0 => Exit::Failed,
             None => self.counts.exit_without_failure(self.hand_written),
         };
-        if exit == Exit::Done && !self.aggregate_errors.is_empty() { Exit::NoAnswer } else { exit }
+        let lacks_aggregate = self.aggregate_errors.values().any(|error| !error.advisory);
+        if exit == Exit::Done && lacks_aggregate { Exit::NoAnswer } else { exit }
     }
 
     /// Whether `resume` would do anything.
     pub fn has_work_left(&self) -> bool {
-        self.counts.not_run > 0 || self.counts.errored > 0 || !self.aggregate_errors.is_empty()
+        self.counts.not_run > 0 || self.counts.errored > 0
     }
 }
 
@@ -149,6 +150,11 @@ impl Counts {
         self.errored.saturating_add(self.abstained).saturating_add(self.not_run)
     }
 
+    /// Those, and the ones that were only measured while others were scored.
+    pub fn outside_score(&self) -> u64 {
+        self.unscored().saturating_add(if self.scored() > 0 { self.measured } else { 0 })
+    }
+
     /// A hand-written case is a test, and one without a result has not passed.
     fn exit_without_failure(&self, hand_written: bool) -> Exit {
         if hand_written && self.unscored() > 0 { Exit::NoAnswer } else { Exit::Done }
@@ -178,7 +184,8 @@ impl Counts {
     }
 
     pub(crate) fn score_range(&self) -> Option<(f64, f64)> {
-        let share = |passed: u64| passed as f64 / (self.scored() + self.unscored()) as f64;
-        (self.unscored() > 0).then(|| (share(self.passed), share(self.passed + self.unscored())))
+        let open = self.outside_score();
+        let share = |passed: u64| passed as f64 / (self.scored() + open) as f64;
+        (open > 0).then(|| (share(self.passed), share(self.passed + open)))
     }
 }

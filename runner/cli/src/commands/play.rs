@@ -105,6 +105,9 @@ impl Observer {
         match notice {
             Notice::Run(event) => self.tally().add_event(event)?,
             Notice::Episode(episode) => self.tally().add_episode(episode)?,
+            Notice::Aggregating => {
+                self.progress.say("aggregating: ", "with a bootstrap, for a minute at most")
+            }
             Notice::Waiting { model, wait, fault } => self.progress.waiting(model, wait, fault),
         }
         Ok(())

@@ -15,8 +15,8 @@ pub fn of_run(text: &mut Text, report: &Report) {
         let (interval, better) = (interval(found.low, found.high), better(found));
         text.row("aggregate", format!("{name}: {:.4} ({interval}; {better})", found.value));
     }
-    for (judge, why) in &report.aggregate_errors {
-        text.put(BAD, "  aggregate  ").explained(&format!("{judge} errored: {why}"));
+    for (judge, error) in &report.aggregate_errors {
+        text.put(BAD, "  aggregate  ").explained(&format!("{judge} errored: {}", error.message));
     }
     // The metrics of a judge that has aggregates are only their parts.
     let is_part = |metric: &str| {
@@ -68,6 +68,7 @@ fn interval(low: Option<f64>, high: Option<f64>) -> String {
         .map_or("no interval".into(), |(low, high)| format!("95% interval {low:.4} to {high:.4}"))
 }
 
-fn better(aggregate: &Aggregate) -> &'static str {
-    if aggregate.better == Direction::Higher { "higher is better" } else { "lower is better" }
+fn better(aggregate: &Aggregate) -> String {
+    let way = if aggregate.better == Direction::Higher { "higher" } else { "lower" };
+    format!("{way} is better{}", if aggregate.advisory { "; advisory" } else { "" })
 }

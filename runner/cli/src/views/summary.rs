@@ -22,7 +22,7 @@ pub fn summary(run: &SealedRun, plan: &Plan) -> Text {
     );
     if let Some((low, high)) = report.score_range {
         let (unscored, low, high) =
-            (grouped(report.counts.unscored()), percent(low), percent(high));
+            (grouped(report.counts.outside_score()), percent(low), percent(high));
         text.row("unscored", format!("{unscored}, so the score could have been {low} to {high}"));
     }
     super::metrics::of_run(&mut text, report);
@@ -139,7 +139,8 @@ fn accounts(text: &mut Text, report: &Report, limits: RunLimits) {
         text.row("requests", others.join(", "));
     }
     // Where some use is unknown, the limits were charged more than was reported.
-    if usage.charged_tokens != usage.tokens() || usage.charged_usd != usage.cost_usd {
+    let differs = usage.charged_tokens != usage.tokens() || usage.charged_usd != usage.cost_usd;
+    if differs && usage.calls + usage.failed_tries + usage.unsettled_tries > 0 {
         let most = usage
             .charged_tokens
             .map(|tokens| counted(tokens, "token"))

@@ -32,6 +32,8 @@ pub struct Door<'a, 'run> {
     keys: Keys,
     tool_calls_made: u32,
     bytes_sent: usize,
+    /// A negated judge's checks are not recorded: they go into the verdict that is turned.
+    pub has_failed_check: bool,
 }
 
 /// A call that has been let through and is on record.
@@ -65,6 +67,7 @@ impl<'a, 'run> Door<'a, 'run> {
             keys,
             tool_calls_made,
             bytes_sent,
+            has_failed_check: false,
         }
     }
 
@@ -187,7 +190,10 @@ impl Host for Door<'_, '_> {
     }
 
     fn check(&mut self, check: Check) {
-        self.recorder.note(Event::Check(check));
+        self.has_failed_check |= !check.passed;
+        if !self.plugin.pinned.negated {
+            self.recorder.note(Event::Check(check));
+        }
     }
 
     fn left(&mut self) -> Remaining {

@@ -56,7 +56,9 @@ pub fn add_dependencies(script: &mut Script, folder: &Path) -> Result<()> {
         let name = file.strip_prefix(&target).unwrap_or(&file).to_string_lossy();
         // These name this machine's paths, or are only for type checkers.
         let is_left_out = name.starts_with("bin/")
-            || [".dist-info/RECORD", "/direct_url.json", ".pyi"].iter().any(|end| name.ends_with(end));
+            || [".dist-info/RECORD", "/direct_url.json", ".pyi"]
+                .iter()
+                .any(|end| name.ends_with(end));
         let is_native =
             [".so", ".pyd", ".dylib", ".dll", ".a"].iter().any(|end| name.ends_with(end))
                 || name.contains(".so.");

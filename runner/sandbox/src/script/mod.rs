@@ -34,9 +34,9 @@ impl Scripted {
     }
 
     pub fn checks(&self) -> bool {
-        let names =
-            self.language.pick(["checkSettings", "checkItem"], ["check_settings", "check_item"]);
-        names.iter().any(|name| self.has(name))
+        ["checkSettings", "checkItem", "check_settings", "check_item"]
+            .iter()
+            .any(|name| self.has(name))
     }
 
     pub async fn check(
@@ -61,7 +61,7 @@ impl Scripted {
             json!({ "play": facts::played(item, settings, store.data().seed, self.language) });
         Ok(match self.ask(&mut store, &request).await? {
             Answer::Limit(_) => None,
-            answer => results::output(answer.read(&store.data().files, "its output")?),
+            answer => answer.read(&store.data().files, "its output")?,
         })
     }
 

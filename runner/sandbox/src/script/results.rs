@@ -118,14 +118,6 @@ fn finding(item: Option<u32>, found: Value) -> Result<types::Finding, Halt> {
     Ok(types::Finding { subject, message, hint })
 }
 
-pub fn output(value: Value) -> Option<String> {
-    match value {
-        Value::Null => None,
-        Value::String(text) => Some(text),
-        other => Some(other.to_string()),
-    }
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Verdict {
@@ -134,6 +126,7 @@ struct Verdict {
     abstain: Option<String>,
     reason: Option<String>,
     checks: Map<String, Value>,
+    score: Option<Value>,
     metrics: Map<String, Value>,
     cites: Vec<u32>,
 }
@@ -154,8 +147,17 @@ struct Check {
 pub fn verdict(value: Value) -> Result<types::Verdict, Halt> {
     let value = match value {
         Value::Bool(_) => json!({ "passed": value }),
-        Value::Number(_) => json!({ "metrics": { "score": value } }),
-        Value::Object(_) => value,
+        // Taken as a metric, the 0 of `length && right` would drop a wrong answer from the score.
+        Value::Number(_) => {
+            return Err(broke(format!(
+                "the judge returned {value}: return true or false, or {{\"score\": {value}}} for a metric"
+            )));
+        }
+        Value::Object(mut keys) => {
+            let abstains = keys.get("abstain").is_some_and(Value::is_string);
+            keys.retain(|key, value| !value.is_null() || (key == "passed" && !abstains));
+            keys.into()
+        }
         _ => {
             let given = if value.is_null() {
                 "nothing".into()
@@ -163,11 +165,11 @@ pub fn verdict(value: Value) -> Result<types::Verdict, Halt> {
                 format!("{:.QUOTED_CHARS$}", value.to_string())
             };
             return Err(broke(format!(
-                "the judge returned {given}, and not true, false, a number or a verdict"
+                "the judge returned {given}, and not true, false or a verdict"
             )));
         }
     };
-    let Verdict { passed, abstain, reason, checks, metrics, cites } =
+    let Verdict { passed, abstain, reason, checks, score, metrics, cites } =
         understand(value, "its verdict")?;
     let decision = match (passed, &abstain) {
         (Some(_), Some(_)) => return Err(broke("its verdict has both `passed` and `abstain`")),
@@ -190,7 +192,11 @@ pub fn verdict(value: Value) -> Result<types::Verdict, Halt> {
         decision,
         reason: abstain.or(reason).unwrap_or_default(),
         checks: checks.into_iter().map(check).collect::<Result<_, Halt>>()?,
-        metrics: metrics.into_iter().map(metric).collect::<Result<_, _>>()?,
+        metrics: metrics
+            .into_iter()
+            .chain(score.map(|score| ("score".into(), score)))
+            .map(metric)
+            .collect::<Result<_, _>>()?,
         cites,
     })
 }
