@@ -18,7 +18,7 @@ static JAVASCRIPT: LazyLock<Regex> = LazyLock::new(|| {
 });
 static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
     let import =
-        r"(?:\bfrom[ \t]*([\w.]+)[ \t\\\r\n]*)?\bimport\b[ \t]*(\([^)]*\)|(?:\\\r?\n|[^\n;#])*)";
+        r"(?:\bfrom[ \t]*([\w.]+)[ \t\\\n]*)?\bimport\b[ \t]*(\([^)]*\)|(?:\\\n|[^\n;#])*)";
     let long_strings = r#""""(?s:\\.|[^\\])*?"""|'''(?s:\\.|[^\\])*?'''"#;
     let passed_over = r#"#[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"#;
     // What `from package import *` brings in.
@@ -33,7 +33,8 @@ pub fn candidates(language: Language, importer: &str, source: &str) -> Vec<Strin
     if !["import", "from", "__all__"].iter().any(|word| source.contains(word)) {
         return Vec::new();
     }
-    let folder = path::parent(importer);
+    let (folder, source) =
+        (path::parent(importer), &source.replace("\r\n", "\n").replace('\r', "\n"));
     match language {
         Language::JavaScript => JAVASCRIPT
             .captures_iter(source)
@@ -68,7 +69,7 @@ fn python_files(folder: &str, from: &str, names: &str) -> Vec<String> {
     let listed = lines.flat_map(|line| line.split(','));
     let mut files = Vec::new();
     for name in listed.filter_map(|one| {
-        one.split(['(', ')', '\\', ' ', '\t', '\r', '"', '\'']).find(|word| !word.is_empty())
+        one.split(['(', ')', '\\', ' ', '\t', '"', '\'']).find(|word| !word.is_empty())
     }) {
         let is_name =
             |part: &&str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_');
@@ -107,7 +108,7 @@ mod tests {
 
     #[test]
     fn line_ends_and_a_package_s_exports_hide_no_import() {
-        let source = "import a\r\nfrom b import c\r\n__all__ = [\r\n 'd', \"e\"]\r\n";
+        let source = "import a\rfrom b import c\r\n__all__ = [\r\n 'd', \"e\"]\r\n";
         assert_eq!(
             modules(Language::Python, "p/__init__.py", source, ".py"),
             ["a.py", "b.py", "b/c.py", "p/d.py", "p/e.py"]
