@@ -4,6 +4,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod conversations;
+
 use std::process::Command;
 use std::sync::Mutex;
 
