@@ -3,15 +3,17 @@
 
 wit_bindgen::generate!({ path: "../wit", world: "host", additional_derives: [PartialEq] });
 
-pub use sealbench::plugin::{files, model, transcript, types};
+pub use sealbench::plugin::{app, files, model, tools, transcript, types};
 
 /// The host's functions. A native build has no host, so a test's fake one answers.
 pub(crate) mod host {
     #[cfg(target_arch = "wasm32")]
     pub use super::{
+        app::{inspect, offered as offered_apps},
         files::{paths, read},
         model::chat,
-        transcript::{add, left, print, record_check},
+        tools::{call, fault, offered as offered_tools},
+        transcript::{add, left, print, record_check, requests, set_ending, set_state},
     };
     #[cfg(not(target_arch = "wasm32"))]
     pub use crate::testing::calls::*;

@@ -2,6 +2,7 @@
 
 use crate::bindings::judging;
 use crate::bindings::types::{self, Description, PlayError};
+use crate::host_json::from_host;
 use crate::{
     Aggregate, Episode, Error, Finding, Item, Judge, Row, Scenario, Settings, settings, transcript,
 };
@@ -81,6 +82,8 @@ pub fn describe_scenario<S: Scenario>(name: &str, version: &str) -> Description 
     Description {
         makes_checks: S::MAKES_CHECKS,
         calls_once: S::CALLS_ONCE,
+        skips_without: owned(S::SKIPS_WITHOUT),
+        inspects_apps: S::INSPECTS_APPS,
         ..describe::<S::Settings>(name, version, S::MODELS)
     }
 }
@@ -88,6 +91,7 @@ pub fn describe_scenario<S: Scenario>(name: &str, version: &str) -> Description 
 pub fn describe_judge<J: Judge>(name: &str, version: &str) -> Description {
     Description {
         aggregates: J::AGGREGATE.is_some(),
+        inspects_apps: J::INSPECTS_APPS,
         ..describe::<J::Settings>(name, version, J::MODELS)
     }
 }
@@ -97,11 +101,17 @@ fn describe<S: Settings>(name: &str, version: &str, models: &[&str]) -> Descript
         name: name.into(),
         version: version.into(),
         settings_schema: settings::schema::<S>().to_string(),
-        models: models.iter().map(|role| (*role).into()).collect(),
+        models: owned(models),
+        skips_without: Vec::new(),
+        inspects_apps: false,
         makes_checks: false,
         calls_once: false,
         aggregates: false,
     }
+}
+
+fn owned(roles: &[&str]) -> Vec<String> {
+    roles.iter().map(|role| (*role).into()).collect()
 }
 
 pub fn check<S: Settings>(
@@ -145,6 +155,8 @@ pub fn judge<J: Judge>(
         transcript: episode.transcript,
         stopped_by: episode.stopped_by,
         usage: episode.usage,
+        state: episode.state.as_deref().map(from_host),
+        ending: episode.ending,
     };
     J::judge(&settings, &episode).map(|verdict| verdict.0).map_err(|error| error.to_string())
 }

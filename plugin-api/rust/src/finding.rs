@@ -27,6 +27,13 @@ impl Finding {
         self
     }
 
+    /// Makes it a problem of the item, in the part of it that `place` names.
+    pub fn within(mut self, place: &str) -> Self {
+        self.0.subject = FindingSubject::Item(0);
+        self.0.message = format!("{place}: {}", self.0.message);
+        self
+    }
+
     fn about(subject: FindingSubject, message: String) -> Self {
         Self(types::Finding { subject, message, hint: None })
     }

@@ -1,4 +1,6 @@
-use crate::{AggregateFn, Finding, Item, Limit, Record, Result, Settings, Usage, Verdict, model};
+use crate::{
+    AggregateFn, Finding, Item, Limit, Record, Result, Settings, Usage, Value, Verdict, model,
+};
 
 /// Decides how a finished play went.
 pub trait Judge {
@@ -6,6 +8,9 @@ pub trait Judge {
 
     /// The model roles that the suite must grant.
     const MODELS: &[&str] = &[];
+
+    /// Set this if it looks at what apps have stored, with [`app`](crate::app).
+    const INSPECTS_APPS: bool = false;
 
     /// Works out figures of the whole run that are no mean over its episodes, such as BLEU.
     const AGGREGATE: Option<AggregateFn<Self::Settings>> = None;
@@ -34,11 +39,20 @@ pub struct Episode {
     pub stopped_by: Option<Limit>,
     /// What the subject's answered calls took.
     pub usage: Usage,
+    /// What the scenario last gave [`set_state`](crate::transcript::set_state).
+    pub state: Option<Value>,
+    /// What the scenario last gave [`set_ending`](crate::transcript::set_ending).
+    pub ending: Option<String>,
 }
 
 impl Episode {
     pub fn last_reply(&self) -> Option<&Record> {
-        self.transcript.iter().rfind(|record| {
+        self.replies().next_back()
+    }
+
+    /// The subject's replies in order, including those that only call tools.
+    pub fn replies(&self) -> impl DoubleEndedIterator<Item = &Record> {
+        self.transcript.iter().filter(|record| {
             record.speaker == "assistant" && record.model.as_deref() == Some(model::SUBJECT)
         })
     }

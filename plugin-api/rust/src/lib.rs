@@ -3,7 +3,8 @@
 //! Implement [`Scenario`] or [`Judge`], export it with [`export_scenario!`] or
 //! [`export_judge!`], and build the crate as a `cdylib` for `wasm32-wasip2`.
 //! [`model`] talks to models, [`transcript`] records what happened, [`files`] reads data files and
-//! [`text`] compares and quotes text. With [`testing`], a plugin's tests run under `cargo test`.
+//! [`text`] compares and quotes text. [`tools`] has the tool loop, and [`app`] reads what an app
+//! has stored. With [`testing`], a plugin's tests run under `cargo test`.
 //!
 //! ```
 //! use sealbench_plugin::{Episode, Judge, NoSettings, Result, Verdict};
@@ -25,6 +26,7 @@
 //! ```
 
 mod aggregate;
+pub mod app;
 #[doc(hidden)]
 pub mod bindings;
 mod chance;
@@ -33,6 +35,7 @@ mod error;
 pub mod export;
 pub mod files;
 mod finding;
+mod host_json;
 mod item;
 mod judge;
 pub mod model;
@@ -40,6 +43,8 @@ mod settings;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 pub mod text;
+mod toolbox;
+pub mod tools;
 pub mod transcript;
 mod verdict;
 
@@ -66,6 +71,12 @@ pub trait Scenario {
 
     /// The model roles that the suite must grant.
     const MODELS: &[&str] = &[model::SUBJECT];
+
+    /// Those of `MODELS` without which the items are skipped, and the suite is not refused.
+    const SKIPS_WITHOUT: &[&str] = &[];
+
+    /// Set this if it looks at what apps have stored, with [`app`].
+    const INSPECTS_APPS: bool = false;
 
     /// Set this if [`transcript::check`] decides episodes, so that a suite needs no judge.
     const MAKES_CHECKS: bool = false;

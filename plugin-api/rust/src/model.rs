@@ -56,11 +56,7 @@ impl Request {
 
     /// Offers a tool, with the JSON Schema of its arguments.
     pub fn tool(mut self, name: &str, description: &str, parameters: &Value) -> Self {
-        self.tools.push(Tool {
-            name: name.into(),
-            description: description.into(),
-            parameters: parameters.to_string(),
-        });
+        self.tools.push(Tool::new(name, description, parameters));
         self
     }
 
@@ -105,6 +101,17 @@ impl Message {
             tool_calls: Vec::new(),
             tool_call_id: None,
             images: Vec::new(),
+        }
+    }
+}
+
+impl Tool {
+    /// `parameters` is the JSON Schema of the arguments.
+    pub fn new(name: &str, description: &str, parameters: &Value) -> Self {
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters: parameters.to_string(),
         }
     }
 }

@@ -1,8 +1,10 @@
 //! What a plugin puts on record. Model messages are recorded without being asked.
 
+use crate::Value;
 use crate::bindings::host;
 pub use crate::bindings::transcript::Remaining;
 use crate::bindings::types::Check;
+use crate::host_json::from_host;
 
 /// Adds a record that everyone perceives to the current turn, and returns its number.
 pub fn add(speaker: &str, text: &str) -> u32 {
@@ -49,6 +51,23 @@ impl<'a> Note<'a> {
 /// Records a named check. A failed one fails the episode.
 pub fn check(name: &str, passed: bool, reason: &str) {
     host::record_check(&Check::new(name, passed, reason));
+}
+
+/// Records the state of the scenario's world, for judges. The last one stands.
+pub fn set_state(state: &Value) {
+    host::set_state(&state.to_string());
+}
+
+/// Records in a word why the play ended, which the report counts. The last one stands, also if
+/// the play then breaks.
+pub fn set_ending(reason: &str) {
+    host::set_ending(reason);
+}
+
+/// Every request that a role has been sent in the play, as an object with `messages` (each with
+/// `role`, `content` and `tool_calls`), `tools`, and the `item` fields that an app got.
+pub fn requests(role: &str) -> Vec<Value> {
+    host::requests(role).iter().map(|request| from_host(request)).collect()
 }
 
 /// What is left of the episode's limits.

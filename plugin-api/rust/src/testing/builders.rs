@@ -31,6 +31,8 @@ impl Episode {
             transcript: vec![record],
             stopped_by: None,
             usage: Usage { calls: 1, ..Usage::default() },
+            state: None,
+            ending: None,
         }
     }
 
@@ -42,6 +44,10 @@ impl Episode {
 
     pub fn with_usage(self, usage: Usage) -> Self {
         Self { usage, ..self }
+    }
+
+    pub fn with_state(self, state: Value) -> Self {
+        Self { state: Some(state), ..self }
     }
 
     pub fn stopped_by(self, limit: Limit) -> Self {
@@ -62,6 +68,7 @@ impl Record {
             tool_call_id: None,
             logprobs: Vec::new(),
             perceived_by: Vec::new(),
+            fields: None,
         }
     }
 }
@@ -78,12 +85,25 @@ impl Reply {
         self.tool_calls.push(ToolCall { id: String::new(), name, arguments });
         self
     }
+
+    /// Adds what an app or function would return beside its text.
+    pub fn with_fields(self, fields: Value) -> Self {
+        Self { fields: Some(fields.to_string()), ..self }
+    }
 }
 
 impl From<&str> for Reply {
     fn from(text: &str) -> Self {
         let (tool_calls, logprobs) = Default::default();
-        Self { number: 0, text: text.into(), tool_calls, cut_off: false, logprobs }
+        Self {
+            number: 0,
+            text: text.into(),
+            tool_calls,
+            cut_off: false,
+            logprobs,
+            fields: None,
+            tokens: 0,
+        }
     }
 }
 

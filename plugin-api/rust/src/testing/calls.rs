@@ -4,8 +4,12 @@ use std::cell::RefCell;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::{Rc, Weak};
 
+pub use super::outside::fault;
 use super::state::State;
-use crate::model::{Reply, Request};
+use crate::bindings::app::{Evidence, Offer, Probe};
+use crate::host_json::from_host;
+use crate::model::{Reply, Request, Tool, ToolCall};
+use crate::tools::Outcome;
 use crate::transcript::Remaining;
 use crate::{Check, Limit, Record};
 
@@ -39,6 +43,38 @@ pub fn add(speaker: &str, text: &str, turn: Option<u32>, perceived_by: &[String]
 
 pub fn record_check(check: &Check) {
     with(|state| state.checks.push(check.clone()));
+}
+
+pub fn set_state(world: &str) {
+    with(|state| state.world = Some(from_host(world)));
+}
+
+pub fn set_ending(reason: &str) {
+    with(|state| state.ending = Some(reason.into()));
+}
+
+pub fn requests(role: &str) -> Vec<String> {
+    with(|state| state.sent.get(role).cloned().unwrap_or_default())
+}
+
+pub fn offered_tools() -> Vec<Tool> {
+    with(|state| state.outside.tools.clone())
+}
+
+pub fn call(call: &ToolCall) -> Result<Outcome, Limit> {
+    with(|state| state.reached.map_or_else(|| Ok(state.outside.call(call)), Err))
+}
+
+pub fn offered_apps() -> Vec<Offer> {
+    with(|state| state.outside.apps.clone())
+}
+
+pub fn inspect(app: &str, probe: &Probe) -> Evidence {
+    with(|state| {
+        let found = state.outside.inspect(app, probe);
+        let number = state.add(Record { turn: state.turn, ..Record::new("evidence", &found) });
+        Evidence { number, found }
+    })
 }
 
 pub fn left() -> Remaining {

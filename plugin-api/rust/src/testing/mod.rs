@@ -28,10 +28,12 @@
 //! ```
 //!
 //! It renders no templates, so give settings as the plugin would get them. It counts no tokens,
-//! money or time, so a limit is reached only where [`Host::limit`] scripts it.
+//! money or time, so a limit is reached only where [`Host::limit`] scripts it. Of a tool's schema
+//! it enforces only `required`.
 
 mod builders;
 pub(crate) mod calls;
+mod outside;
 mod state;
 
 use std::cell::RefCell;
@@ -39,7 +41,8 @@ use std::rc::Rc;
 
 use state::State;
 
-use crate::model::{Reply, Request};
+use crate::app::Offer;
+use crate::model::{Reply, Request, Tool};
 use crate::transcript::Remaining;
 use crate::{
     Check, Episode, Finding, Item, Judge, Limit, Record, Result, Scenario, Settings, Value, Verdict,
@@ -78,6 +81,24 @@ impl Host {
         self
     }
 
+    /// Grants a tool of an MCP server, which always answers with this text or error.
+    pub fn server_tool(self, tool: Tool, outcome: Result<&str, &str>) -> Self {
+        self.0.borrow_mut().outside.serve(tool, outcome);
+        self
+    }
+
+    /// Grants an app.
+    pub fn app(self, offer: Offer) -> Self {
+        self.0.borrow_mut().outside.apps.push(offer);
+        self
+    }
+
+    /// Scripts what this query, pattern or path finds in an app.
+    pub fn stored(self, app: &str, probe: &str, found: Value) -> Self {
+        self.0.borrow_mut().outside.stored.insert((app.into(), probe.into()), found);
+        self
+    }
+
     /// Sets the limits that the episode starts with. Turns and calls count down as they are used.
     pub fn left(self, left: Remaining) -> Self {
         self.0.borrow_mut().limits = left;
@@ -113,7 +134,13 @@ impl Host {
         let state = self.0.borrow();
         let mut episode = Episode::new(item, output);
         episode.usage.calls = state.subject_calls;
-        Episode { transcript: state.records.clone(), stopped_by: state.reached, ..episode }
+        Episode {
+            transcript: state.records.clone(),
+            stopped_by: state.reached,
+            state: state.world.clone(),
+            ending: state.ending.clone(),
+            ..episode
+        }
     }
 
     /// Every model call, answered or refused.
@@ -128,6 +155,10 @@ impl Host {
 
     pub fn checks(&self) -> Vec<Check> {
         self.0.borrow().checks.clone()
+    }
+
+    pub fn ending(&self) -> Option<String> {
+        self.0.borrow().ending.clone()
     }
 
     pub fn printed(&self) -> String {

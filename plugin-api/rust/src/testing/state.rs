@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use super::outside::Outside;
+use crate::host_json::from_host;
 use crate::model::{Message, Reply, Request, SUBJECT, Speaker};
 use crate::transcript::Remaining;
-use crate::{Check, Limit, Record};
+use crate::{Check, Limit, Record, Value, json};
 
 #[derive(Default)]
 pub(super) struct State {
@@ -23,6 +25,11 @@ pub(super) struct State {
     pub checks: Vec<Check>,
     pub printed: String,
     pub draws: u64,
+    pub outside: Outside,
+    /// Each role's answered requests, as `transcript::requests` gives them.
+    pub sent: BTreeMap<String, Vec<String>>,
+    pub world: Option<Value>,
+    pub ending: Option<String>,
 }
 
 impl State {
@@ -34,6 +41,7 @@ impl State {
         self.requests.push(request.clone());
         let (role, messages) = (&request.model, &request.messages);
         let mut reply = self.next_answer(role).inspect_err(|limit| self.reached = Some(*limit))?;
+        self.sent.entry(role.clone()).or_default().push(as_sent(request).to_string());
         self.calls += 1;
         if role == SUBJECT {
             self.subject_calls += 1;
@@ -50,7 +58,8 @@ impl State {
             self.add(self.record(role, message));
         }
         let (said, logprobs) = (Message::from(&reply), reply.logprobs.clone());
-        reply.number = self.add(Record { logprobs, ..self.record(role, &said) });
+        reply.number =
+            self.add(Record { logprobs, fields: reply.fields.clone(), ..self.record(role, &said) });
         self.conversations.insert(role.clone(), [&messages[..], &[said]].concat());
         Ok(reply)
     }
@@ -77,18 +86,33 @@ impl State {
     }
 
     fn record(&self, role: &str, message: &Message) -> Record {
-        let speaker = match message.speaker {
-            Speaker::System => "system",
-            Speaker::User => "user",
-            Speaker::Assistant => "assistant",
-            Speaker::Tool => "tool",
-        };
         Record {
             turn: self.turn,
             model: Some(role.into()),
             tool_calls: message.tool_calls.clone(),
             tool_call_id: message.tool_call_id.clone(),
-            ..Record::new(speaker, &message.text)
+            ..Record::new(speaker(message), &message.text)
         }
     }
+}
+
+fn speaker(message: &Message) -> &'static str {
+    match message.speaker {
+        Speaker::System => "system",
+        Speaker::User => "user",
+        Speaker::Assistant => "assistant",
+        Speaker::Tool => "tool",
+    }
+}
+
+fn as_sent(request: &Request) -> Value {
+    let messages = request.messages.iter().map(|message| {
+        let calls = message.tool_calls.iter();
+        let calls = calls.map(|call| json!({ "name": call.name, "arguments": call.arguments }));
+        json!({ "role": speaker(message), "content": message.text, "tool_calls": Vec::from_iter(calls) })
+    });
+    let tools = request.tools.iter().map(|tool| {
+        json!({ "name": tool.name, "description": tool.description, "parameters": from_host(&tool.parameters) })
+    });
+    json!({ "messages": Vec::from_iter(messages), "tools": Vec::from_iter(tools) })
 }
