@@ -1,7 +1,7 @@
-//! Reads the output as JSON, and shows parts of it.
+//! Reads the output as JSON.
 
 use sealbench_plugin::Value;
-use sealbench_plugin::text::{quoted, shortened};
+use sealbench_plugin::text::quoted;
 
 pub const CHECK: &str = "valid";
 
@@ -26,8 +26,4 @@ fn fenced(output: &str) -> Option<&str> {
     let fence = &opening[..opening.len() - language.len()];
     let is_json = ["", "json"].iter().any(|known| language.trim().eq_ignore_ascii_case(known));
     rest.strip_suffix(fence).filter(|_| fence.len() >= 3 && is_json)
-}
-
-pub fn show(value: Option<&Value>) -> String {
-    value.map_or("nothing".into(), |value| shortened(&value.to_string()))
 }

@@ -1,7 +1,6 @@
 //! The `json` judge: the output is JSON, follows a schema and has given values.
 
 mod document;
-mod equality;
 mod schema;
 #[cfg(test)]
 mod tests;

@@ -8,7 +8,7 @@ use corvus_json_schema::{
 use sealbench_plugin::{Check, Error, Finding, Result, Value, files};
 
 use crate::Settings;
-use crate::document::show;
+use sealbench_checks::show;
 
 pub const CHECK: &str = "schema";
 const DEFAULT_DRAFT: &str = "https://json-schema.org/draft/2020-12/schema";

@@ -1,12 +1,12 @@
 //! The values that the output must have at given paths.
 
 use schemars::JsonSchema;
+use sealbench_checks::equality::{Text, equal};
+use sealbench_checks::path::{self, pointer};
+use sealbench_checks::show;
 use sealbench_plugin::text::quoted;
 use sealbench_plugin::{Check, Finding, Item, Template, Value};
 use serde::Deserialize;
-
-use crate::document::show;
-use crate::equality::{Text, equal};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Expectation {
@@ -45,13 +45,11 @@ impl Expectation {
         let given = [self.equals.is_some(), self.equals_json.is_some(), self.equals_target];
         let is_template = |text: &str| text.contains("{{") || text.contains("{%");
         let path = &self.path;
-        let is_query = ["$.", "$["].iter().any(|root| path.starts_with(root)) || path == "$";
-        let is_dotted = !is_query && !path.contains('[') && !path.split('.').any(str::is_empty);
 
         let (fault, hint) = if given.iter().filter(|given| **given).count() != 1 {
             ("needs exactly one value", "give it `equals`, `equals_json` or `equals_target = true`")
-        } else if !is_pointer(path) && !is_dotted {
-            ("has no valid path", "write it like `items.0.name` or `/items/0/name`")
+        } else if !path::is_valid(path) {
+            ("has no valid path", path::HINT)
         } else if self
             .equals
             .as_ref()
@@ -99,15 +97,4 @@ fn parse(json: &str) -> Result<Value, Finding> {
         Finding::setting("values", format!("`equals_json` gives {}: {error}", quoted(json)))
             .hint("write JSON, or use `equals` for text")
     })
-}
-
-fn is_pointer(path: &str) -> bool {
-    path.is_empty() || path.starts_with('/')
-}
-
-fn pointer(path: &str) -> String {
-    if is_pointer(path) {
-        return path.into();
-    }
-    path.split('.').map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
 }

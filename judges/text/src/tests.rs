@@ -25,6 +25,7 @@ fn each_condition_passes_and_fails() {
         (json!({"contains_all": [" cat "]}), "a cat sat", "a scatter"),
         (json!({"contains_all": ["caf\u{e9}"]}), "cafe\u{301}", "cafe"),
         (json!({"contains_all": ["ΟΔΟΣ"], "ignore_case": true}), "οδοστρωμα", "οδο"),
+        (json!({"contains_none": ["red", "blue"]}), "green", "green, blue"),
         (json!({"starts_with": "Dear"}), "\n Dear Ada", "My Dear"),
         (json!({"ends_with": "Bye.\n"}), "Well. Bye.\r\n", "Bye. Well."),
         (json!({"regex": r"^\d{3}$"}), "123\n", "1234"),
@@ -67,23 +68,6 @@ fn with_no_bound_it_only_measures() {
 }
 
 #[test]
-fn f1_counts_shared_tokens() {
-    for (a, b, score) in [
-        ("The U.S. Navy", "us navy", 1.0),
-        ("don’t stop—ever", "don't stop ever", 1.0),
-        ("go go go", "go", 0.5),
-        ("北京大学", "北京。", 2.0 / 3.0),
-        ("東京タワー、ＡＢＣ１", "東京ﾀﾜｰ abc1", 1.0),
-        ("हिन्दी", "हिनदी", 0.0),
-        ("", "word", 0.0),
-        ("a", "A", 1.0),
-        ("?", "A", 0.0),
-    ] {
-        assert_eq!(likeness::f1(a, b), score, "{a} and {b}");
-    }
-}
-
-#[test]
 fn what_could_decide_nothing_is_refused_before_the_run() {
     for (settings, message) in [
         (json!({"ignore_case": true}), "no condition"),
@@ -119,11 +103,6 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
-    fn distance_agrees_with_the_plain_algorithm(a in "[abé北😀]{0,200}", b in "[abé北😀]{0,200}") {
-        prop_assert_eq!(likeness::distance(&a, &b, false), strsim::levenshtein(&a, &b));
-    }
-
-    #[test]
     fn a_field_in_a_pattern_matches_only_itself(data in r"x[ -~]{0,12}x", other in "x[ -~]{0,2}x") {
         let passes = |output: &str| {
             let episode = Episode::new(Item::new("a").with_field("data", &*data), output);
@@ -131,12 +110,5 @@ proptest! {
         };
         prop_assert!(passes(&data));
         prop_assert_eq!(passes(&other), other == data);
-    }
-
-    #[test]
-    fn f1_is_symmetric_and_whole_for_equal_texts(a in "[abc北京 ,]{0,20}", b in "[abc北京 ,]{0,20}") {
-        prop_assert_eq!(likeness::f1(&a, &a), 1.0);
-        prop_assert_eq!(likeness::f1(&a, &b), likeness::f1(&b, &a));
-        prop_assert!((0.0..=1.0).contains(&likeness::f1(&a, &b)));
     }
 }

@@ -30,6 +30,19 @@ pub fn equal(found: &Value, expected: &Value, text: Text) -> bool {
     }
 }
 
+/// Equal, except that a table of `found` may have more keys, at any depth.
+pub fn has_subset(found: &Value, expected: &Value) -> bool {
+    match (found, expected) {
+        (Value::Object(a), Value::Object(b)) => {
+            b.iter().all(|(key, b)| a.get(key).is_some_and(|a| has_subset(a, b)))
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| has_subset(a, b))
+        }
+        _ => equal(found, expected, Text::Itself),
+    }
+}
+
 /// Comparing as floats would make neighbouring integers past 2^53 equal.
 fn whole(number: &Number) -> Option<i128> {
     let is_whole = |float: &f64| float.fract() == 0.0 && float.abs() < i128::MAX as f64;

@@ -39,7 +39,15 @@ pub fn problem_with_template(key: &str, template: &str, item: &Item) -> Option<F
     text(key, path, item).err()
 }
 
-fn lookup(path: &str, item: &Item) -> Option<Value> {
+/// The first of the item's fields that the text names.
+pub fn named_in<'a>(text: &'a str, item: &Item) -> Option<&'a str> {
+    let placeholders =
+        text.match_indices("{{").filter_map(|(at, _)| split_placeholder(&text[at..]));
+    placeholders.map(|(path, _)| path).find(|path| lookup(path, item).is_some())
+}
+
+/// The value at a dotted path that starts with a field, `target` or `id`.
+pub fn lookup(path: &str, item: &Item) -> Option<Value> {
     let id = Value::from(item.id.as_str());
     let mut steps = path.split('.');
     let root = match steps.next()? {

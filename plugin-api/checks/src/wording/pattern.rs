@@ -4,11 +4,12 @@ use regex::RegexBuilder;
 use sealbench_plugin::text::{cause, comparable, quoted};
 use sealbench_plugin::{Check, Finding, Item, Result};
 
-use crate::{Settings, fields};
+use super::Wording;
+use crate::fields;
 
 const KEY: &str = "regex";
 
-pub fn check(settings: &Settings, item: &Item, output: &str) -> Result<Option<Check>> {
+pub fn check(settings: &Wording, item: &Item, output: &str) -> Result<Option<Check>> {
     let Some(pattern) = &settings.regex else { return Ok(None) };
     let regex = RegexBuilder::new(&filled(pattern, item)?)
         .case_insensitive(settings.ignore_case)
@@ -24,7 +25,7 @@ pub fn check(settings: &Settings, item: &Item, output: &str) -> Result<Option<Ch
     Ok(Some(Check::new(KEY, found.is_some(), reason)))
 }
 
-pub fn problem(settings: &Settings) -> Option<Finding> {
+pub fn problem(settings: &Wording) -> Option<Finding> {
     let pattern = fill(settings.regex.as_deref()?, |_| Ok(literal("x"))).ok()?;
     if pattern.is_empty() {
         return Some(Finding::setting(KEY, "`regex` is empty").hint("write one, or leave it out"));

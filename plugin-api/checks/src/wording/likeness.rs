@@ -8,7 +8,7 @@ use sealbench_plugin::text::{comparable, quoted};
 use sealbench_plugin::{Check, Finding, Item, Result};
 use serde::Deserialize;
 
-use crate::{Settings, words};
+use super::{Wording, words};
 
 #[derive(Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "lowercase")]
@@ -27,7 +27,7 @@ pub struct Measured {
     pub check: Option<Check>,
 }
 
-fn wants(settings: &Settings, measure: Measure) -> bool {
+fn wants(settings: &Wording, measure: Measure) -> bool {
     let is_bounded = match measure {
         Measure::Distance => settings.max_distance.is_some(),
         Measure::F1 => settings.min_f1.is_some(),
@@ -35,11 +35,11 @@ fn wants(settings: &Settings, measure: Measure) -> bool {
     is_bounded || settings.measure.iter().flatten().any(|listed| *listed == measure)
 }
 
-pub fn is_wanted(settings: &Settings) -> bool {
+pub fn is_wanted(settings: &Wording) -> bool {
     wants(settings, Measure::Distance) || wants(settings, Measure::F1)
 }
 
-pub fn problem(settings: &Settings) -> Option<Finding> {
+pub fn problem(settings: &Wording) -> Option<Finding> {
     if settings.measure.as_ref().is_some_and(Vec::is_empty) {
         let hint = "list \"distance\" or \"f1\", or leave it out";
         return Some(Finding::setting("measure", "`measure` is an empty list").hint(hint));
@@ -51,7 +51,7 @@ pub fn problem(settings: &Settings) -> Option<Finding> {
 }
 
 /// Every text that the output may be like. There is none where nothing is compared.
-pub fn references(settings: &Settings, item: &Item) -> Result<Vec<String>, Finding> {
+pub fn references(settings: &Wording, item: &Item) -> Result<Vec<String>, Finding> {
     match &settings.reference {
         _ if !is_wanted(settings) => Ok(Vec::new()),
         Some(reference) => Ok(vec![reference.to_string()]),
@@ -64,7 +64,7 @@ pub fn references(settings: &Settings, item: &Item) -> Result<Vec<String>, Findi
     }
 }
 
-pub fn measure(settings: &Settings, item: &Item, output: &str) -> Result<Vec<Measured>> {
+pub fn measure(settings: &Wording, item: &Item, output: &str) -> Result<Vec<Measured>> {
     let references = references(settings, item)?;
     let against = |measure| if wants(settings, measure) { references.iter() } else { [].iter() };
     let between = |reference| format!("between {} and {}", quoted(reference), quoted(output));

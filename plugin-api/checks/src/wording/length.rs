@@ -3,7 +3,7 @@
 use sealbench_plugin::text::comparable;
 use sealbench_plugin::{Check, Finding};
 
-use crate::{Settings, words};
+use super::{Wording, words};
 
 struct Bounds {
     /// As it ends the settings' names.
@@ -14,7 +14,7 @@ struct Bounds {
     count: fn(&str) -> usize,
 }
 
-fn given(settings: &Settings) -> impl Iterator<Item = Bounds> {
+fn given(settings: &Wording) -> impl Iterator<Item = Bounds> {
     let chars = Bounds {
         unit: "chars",
         in_prose: "characters",
@@ -32,11 +32,11 @@ fn given(settings: &Settings) -> impl Iterator<Item = Bounds> {
     [chars, words].into_iter().filter(|bounds| bounds.min.or(bounds.max).is_some())
 }
 
-pub fn is_bounded(settings: &Settings) -> bool {
+pub fn is_bounded(settings: &Wording) -> bool {
     given(settings).next().is_some()
 }
 
-pub fn checks(settings: &Settings, output: &str) -> Vec<Check> {
+pub fn checks(settings: &Wording, output: &str) -> Vec<Check> {
     let mut checks = Vec::new();
     for Bounds { unit, in_prose, min, max, count } in given(settings) {
         let count = count(output) as u64;
@@ -50,7 +50,7 @@ pub fn checks(settings: &Settings, output: &str) -> Vec<Check> {
     checks
 }
 
-pub fn problems(settings: &Settings) -> impl Iterator<Item = Finding> {
+pub fn problems(settings: &Wording) -> impl Iterator<Item = Finding> {
     given(settings).filter_map(|Bounds { unit, min, max, .. }| {
         let key = format!("min_{unit}");
         let message = format!("`{key}` is above `max_{unit}`, so no output can pass");
