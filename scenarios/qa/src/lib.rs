@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
+use sealbench_conversation::PROMPT;
 use sealbench_plugin::model::{Message, Request, SUBJECT};
-use sealbench_plugin::{Error, Finding, Item, Result, Scenario, Template, Value, json};
+use sealbench_plugin::{Finding, Item, Result, Scenario, Template, Value, json};
 use serde::Deserialize;
-
-const DEFAULT_FIELD: &str = "input";
 
 #[derive(Deserialize, JsonSchema)]
 struct Settings {
@@ -37,14 +36,6 @@ struct Example {
     reply: String,
 }
 
-impl Settings {
-    fn question(&self, item: &Item) -> Option<String> {
-        let number = || Some(item.fields.get(DEFAULT_FIELD)?.as_number()?.to_string());
-        let text = self.prompt.as_deref().or_else(|| item.text(DEFAULT_FIELD));
-        text.map(String::from).or_else(number).filter(|text| !text.trim().is_empty())
-    }
-}
-
 struct Qa;
 
 impl Scenario for Qa {
@@ -52,7 +43,7 @@ impl Scenario for Qa {
     const CALLS_ONCE: bool = true;
 
     fn play(settings: &Settings, item: &Item) -> Result<String> {
-        let question = settings.question(item).ok_or_else(|| Error::new("the prompt is empty"))?;
+        let question = PROMPT.text(settings.prompt.as_deref(), item)?;
         let system = settings.system.as_deref().filter(|text| !text.is_empty());
         let mut messages = Vec::from_iter(system.map(Message::system));
         for example in &settings.examples {
@@ -85,14 +76,7 @@ impl Scenario for Qa {
             let hint = "name a field that is listed in `images` under [dataset] or the case";
             return Some(Finding::problem(format!("there is no image field `{field}`")).hint(hint));
         }
-        if settings.question(item).is_some() {
-            return None;
-        }
-        let fields = Vec::from_iter(item.fields.keys().map(String::as_str)).join(", ");
-        let message = format!("there is no `prompt`, and no text in a field `{DEFAULT_FIELD}`");
-        Some(Finding::problem(message).hint(format!(
-            "set prompt = \"{{{{ FIELD }}}}\" under [scenario]; the item's fields are: {fields}"
-        )))
+        PROMPT.text(settings.prompt.as_deref(), item).err()
     }
 }
 
