@@ -1,6 +1,6 @@
 // The `js` judge: one JavaScript expression, written in the suite.
 
-const NAMES = ["output", "target", "item", "id", "transcript", "lastReply", "stoppedBy", "usage"];
+const NAMES = ["output", "target", "item", "id", "transcript", "lastReply", "stoppedBy", "usage", "state", "ending"];
 
 /** @type {import("sealbench").Description} */
 export const describe = {

@@ -24,6 +24,8 @@ declare module "sealbench" {
     settings?: Fields;
     /** The model roles that the suite must grant. */
     models?: string[];
+    /** Those of them without which its items are skipped. */
+    skipsWithout?: string[];
     /** A scenario whose checks decide episodes needs no judge. */
     makesChecks?: boolean;
     /** Lets `sealbench check` bound its cost. */
@@ -52,7 +54,35 @@ declare module "sealbench" {
     /** A failed check fails the episode. */
     check(name: string, passed: boolean, reason?: string): void;
     left(): { turns: number; calls: number; tokens: number | null; usd: number | null; milliseconds: number };
+    /** Chats and answers tool calls until a reply has none. All of it is added to `messages`. */
+    agent(
+      model: string,
+      messages: string | (Message | Reply)[],
+      options?: Omit<ChatOptions, "tools"> & { tools?: (Tool & { run(args: any): unknown })[] },
+    ): Promise<Reply>;
+    /** Records the state of the scenario's world, for judges. */
+    setState(state: unknown): void;
+    /** Records in a word why the play ended. */
+    setEnding(reason: string): void;
+    /** All that a role was sent in the play. */
+    requests(model: string): { messages: Fields[]; tools: Tool[]; item: Fields }[];
+    /** Those that it may inspect. */
+    apps(): { name: string; database: boolean; log: boolean; get: boolean }[];
+    sql(app: string, query: string): Fields[];
+    /** The matching lines since the episode began. */
+    log(app: string, pattern: string): string[];
+    get(app: string, path: string): { status: number; body: any };
   }
+
+  export interface Tool {
+    name: string;
+    description?: string;
+    /** The JSON Schema of its arguments. */
+    parameters?: Fields;
+  }
+
+  /** Thrown in a tool, it goes back to the model. */
+  export class ToolError extends Error {}
 
   export interface JudgedEpisode extends Episode {
     output: string;
@@ -60,6 +90,8 @@ declare module "sealbench" {
     transcript: TranscriptRecord[];
     lastReply: TranscriptRecord | null;
     stoppedBy: Limit | null;
+    state: any;
+    ending: string | null;
     /** What the subject's answered calls took. */
     usage: { calls: number; inputTokens: number | null; outputTokens: number | null; usd: number | null; milliseconds: number };
   }
@@ -74,7 +106,7 @@ declare module "sealbench" {
   }
 
   export interface ChatOptions {
-    tools?: { name: string; description?: string; parameters?: Fields }[];
+    tools?: Tool[];
     maxOutputTokens?: number;
     /** The JSON Schema that the reply must follow. */
     schema?: Fields;
@@ -93,6 +125,8 @@ declare module "sealbench" {
     number: number;
     text: string;
     toolCalls: ToolCall[];
+    /** What an app or function returned beside its text. */
+    fields: Fields;
     logprobs: { token: string; logprob: number; top: [string, number][] }[];
   }
 
@@ -101,6 +135,7 @@ declare module "sealbench" {
     role: "assistant";
     content: string;
     cutOff: boolean;
+    tokens: number;
   }
 
   export interface TranscriptRecord extends Said {

@@ -29,17 +29,33 @@ use = "match"
 mode = "exact"
 "#;
 
+/// The mock asks for the tool four times before it answers.
+const TOOL_SUITE: &str = r#"
+[scenario]
+use = "agent"
+[[scenario.tools]]
+name = "add"
+parameters = { type = "object", properties = { a = { type = "integer" }, b = { type = "integer" } } }
+result = "{{ input }}"
+[[judges]]
+use = "match"
+mode = "exact"
+"#;
+const CALLS_WITH_TOOLS: u64 = 5;
+
 struct Workload {
     name: &'static str,
     items: u64,
     concurrency: u64,
     latency_ms: u64,
+    has_tools: bool,
 }
 
-const WORKLOADS: [Workload; 3] = [
-    Workload { name: "W1", items: 1, concurrency: 64, latency_ms: 0 },
-    Workload { name: "W2", items: 2000, concurrency: 64, latency_ms: 0 },
-    Workload { name: "W4", items: 2000, concurrency: 500, latency_ms: 500 },
+const WORKLOADS: [Workload; 4] = [
+    Workload { name: "W1", items: 1, concurrency: 64, latency_ms: 0, has_tools: false },
+    Workload { name: "W2", items: 2000, concurrency: 64, latency_ms: 0, has_tools: false },
+    Workload { name: "W3", items: 300, concurrency: 64, latency_ms: 0, has_tools: true },
+    Workload { name: "W4", items: 2000, concurrency: 500, latency_ms: 500, has_tools: false },
 ];
 
 /// Wall seconds, CPU seconds and peak megabytes.
@@ -63,15 +79,19 @@ fn main() -> Result<()> {
         )?;
         fs::write(bench.work.join("peers/installed"), "")?;
     }
-    // Compiles the plugins, as any earlier run would have.
-    bench.own("sealbench", &WORKLOADS[0], SUITE)?;
 
     let mut all_met = true;
     for workload in &WORKLOADS {
+        let (suite, runners) = match workload.has_tools {
+            true => (TOOL_SUITE, &["sealbench"][..]),
+            false => (SUITE, &["sealbench", "bare loop"][..]),
+        };
+        // Compiles the plugins, as any earlier run would have.
+        bench.own("sealbench", workload, suite)?;
         let mut rounds = BTreeMap::<&str, Vec<Cost>>::new();
         for _ in 0..ROUNDS {
-            for runner in ["sealbench", "bare loop"] {
-                rounds.entry(runner).or_default().push(bench.own(runner, workload, SUITE)?);
+            for runner in runners {
+                rounds.entry(runner).or_default().push(bench.own(runner, workload, suite)?);
             }
             for peer in peers {
                 rounds.entry(peer).or_default().push(bench.peer(peer, workload)?);
@@ -208,7 +228,8 @@ impl Bench {
         ]))?;
         let requests = serde_json::from_str::<Value>(&stats)?["requests"].as_u64();
         let right = (0..workload.items).filter(|item| item % 10 != 3).count();
-        if requests != Some(workload.items) || result["counts"]["passed"] != right {
+        let calls = workload.items * if workload.has_tools { CALLS_WITH_TOOLS } else { 1 };
+        if requests != Some(calls) || result["counts"]["passed"] != right {
             return Err(format!(
                 "{runner} did other work: {requests:?} requests, {}",
                 result["counts"]

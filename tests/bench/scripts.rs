@@ -56,7 +56,8 @@ fn sealbench(bench: &Bench, folder: &Path, args: &str) -> Command {
 }
 
 pub fn memory(bench: &Bench) -> Result<bool> {
-    let workload = Workload { name: "", items: 1000, concurrency: 500, latency_ms: 3000 };
+    let workload =
+        Workload { name: "", items: 1000, concurrency: 500, latency_ms: 3000, has_tools: false };
     let (folder, _mock, url) = bench.set_up(&workload, &suite("held.py", "match"))?;
     let args = format!(
         "run --out run --model mock --base-url {url} --concurrency {}",

@@ -2,7 +2,7 @@
 export const describe = { name: "conformance", version: "0.1.0", models: ["judge"], settings: { type: "object" } };
 
 /** @type {import("sealbench").Judge} */
-export function judge({ chat, item, target, output, transcript, lastReply, stoppedBy, usage }) {
+export function judge({ chat, item, target, output, transcript, lastReply, stoppedBy, usage, state, ending }) {
   const metrics = { records: transcript.length, tokens: usage.outputTokens ?? 0 };
   const records = transcript.map((it) =>
     [it.number, it.turn, it.speaker, it.model, it.toolCalls.length, it.toolCallId, it.perceivedBy].join("/"),
@@ -10,8 +10,11 @@ export function judge({ chat, item, target, output, transcript, lastReply, stopp
   const reason = `${records.join(" ")}; ${stoppedBy ?? ""}; ${item.note ?? ""}`;
   if (target === "abstain") return { abstain: output };
   if (target === "measure") return { metrics, reason };
+  let passed = output.includes(target);
+  if (target === "state") passed = state.left === 1 && ending === "done" && lastReply?.fields.mood === "glad";
+  if (target === "ask the judge") passed = chat("judge", output).text === "yes";
   return {
-    passed: target === "ask the judge" ? chat("judge", output).text === "yes" : output.includes(target),
+    passed,
     reason,
     checks: { "one call": { passed: usage.calls === 1, reason: "counted" } },
     metrics,

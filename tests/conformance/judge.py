@@ -21,6 +21,13 @@ def judge(episode: JudgedEpisode) -> object:
             return {"abstain": episode.output}
         case "measure":
             return {"metrics": metrics, "reason": reason}
+        case "state":
+            fields = episode.last_reply.fields if episode.last_reply else {}
+            passed = (episode.state, episode.ending, fields) == (
+                {"left": 1},
+                "done",
+                {"mood": "glad"},
+            )
         case "ask the judge":
             passed = episode.chat("judge", episode.output).text == "yes"
         case target:

@@ -1,4 +1,4 @@
-import { LimitReached, files } from "sealbench";
+import { LimitReached, ToolError, files } from "sealbench";
 
 /** @type {import("sealbench").Description} */
 export const describe = {
@@ -65,6 +65,22 @@ export async function play(episode) {
         if (error instanceof LimitReached && id === "caught") return error.limit;
         throw error;
       }
+    case "agent": {
+      const shelf = { left: 3 };
+      const properties = { count: { type: "integer" } };
+      const parameters = { type: "object", properties, required: ["count"], additionalProperties: false };
+      const run = async (/** @type {{ count: number }} */ { count }) => {
+        if (count > shelf.left) throw new ToolError("too many");
+        shelf.left -= count;
+        return shelf;
+      };
+      const tools = [{ name: "take", description: "Takes.", parameters, run }];
+      const reply = await episode.agent("subject", messages, { tools });
+      episode.setState(shelf);
+      episode.setEnding("done");
+      const counts = [messages, episode.requests("subject"), episode.apps()].map((all) => all.length);
+      return [reply.fields.mood, reply.tokens, ...counts].join(" ");
+    }
     case "broken":
       throw new Error("out of ideas");
     default:

@@ -3,7 +3,7 @@ import random
 from pathlib import Path
 
 import sealbench
-from sealbench import Episode, Fields, LimitReached, Reply
+from sealbench import Episode, Fields, LimitReached, Reply, ToolError
 
 describe = {
     "name": "conformance",
@@ -67,6 +67,21 @@ def play(episode: Episode) -> object:
                 if episode.id == "stopped":
                     raise
                 return reached.limit
+        case "agent":
+            shelf = {"left": 3}
+
+            def take(count: int) -> object:
+                """Takes."""
+                if count > shelf["left"]:
+                    raise ToolError("too many")
+                shelf["left"] -= count
+                return shelf
+
+            reply = episode.agent("subject", messages, [take])
+            episode.set_state(shelf)
+            episode.set_ending("done")
+            counts = len(messages), len(episode.requests("subject")), len(episode.apps())
+            return " ".join(map(str, [reply.fields.mood, reply.tokens, *counts]))
         case "broken":
             raise ValueError("out of ideas")
     return f"{random.random()} {random.random()}"

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::*;
 
 const ENDINGS: [&str; 3] = ["wasm", "js", "py"];
-const CERTAIN: &str = "--only ask,tools,options,complete,notes,caught,stopped,broken,skipped";
+const CERTAIN: &str = "--only ask,tools,options,complete,notes,caught,stopped,agent,broken,skipped";
 
 fn project(ending: &str, edit: (&str, &str)) -> Project {
     let read = |name: &str| fs::read(repository().join("tests/conformance").join(name)).unwrap();
@@ -30,18 +30,39 @@ fn all_three_languages_give_the_same_transcripts_and_verdicts() {
         project.sealbench(&format!("verify {}", run.folder())).exits(0);
         run
     });
-    let outcomes = "passed passed passed failed passed abstained passed errored";
+    let outcomes = "passed passed passed failed passed abstained passed passed errored";
     assert_eq!(rust.column("outcome").join(" "), outcomes);
-    let outputs =
-        ["In Japan 🗾. 3 id,input persona.txt", "", "A dot,  true", "", "1 2 3 30", "turns", ""];
+    let outputs = [
+        "In Japan 🗾. 3 id,input persona.txt",
+        "",
+        "A dot,  true",
+        "",
+        "1 2 3 30",
+        "turns",
+        "",
+        "glad 64 8 2 0",
+    ];
     assert_eq!(rust.outputs(), outputs);
     assert_eq!(rust.events("record")[0]["message"]["text"], "You are brief — très.\nHello, ask.");
-    assert_eq!(rust.report()["aggregates"]["judge/records"]["value"], 19.0);
+    assert_eq!(rust.report()["aggregates"]["judge/records"]["value"], 27.0);
+
+    let results = rust.events("record").into_iter().rev().skip(1).take(5).rev();
+    let results = Vec::from_iter(
+        results.map(|record| record["message"]["text"].as_str().unwrap().to_owned()),
+    );
+    let starts = [
+        "{\"left\":1}",
+        "Error: too many",
+        "Error: the arguments are wrong: /count",
+        "Error: the arguments are not valid JSON",
+        "Error: there is no tool `give`",
+    ];
+    results.iter().zip(starts).for_each(|(result, start)| assert_has(result, start));
 
     let verdicts =
         |run: &Ran| Vec::from_iter(run.events("judged").iter().map(|it| it["verdict"].clone()));
     for other in others {
-        for kind in ["record", "tools", "asked", "check", "reached"] {
+        for kind in ["record", "tools", "asked", "check", "reached", "state", "ending"] {
             assert_eq!(json!(other.events(kind)), json!(rust.events(kind)), "{kind}");
         }
         assert_eq!(verdicts(&other), verdicts(&rust));

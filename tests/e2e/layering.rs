@@ -5,25 +5,31 @@ use serde_json::Value;
 use crate::support::repository;
 
 /// Each crate, and the crates of ours that it may use.
-const LAYERS: [(&str, &[&str]); 11] = [
+const LAYERS: [(&str, &[&str]); 13] = [
     ("record", &[]),
     ("stats", &[]),
     ("builtins", &[]),
     ("plugin", &[]),
+    ("checks", &["plugin"]),
     ("suite", &["record"]),
     ("endpoint", &["record"]),
+    ("outside", &["record", "suite", "endpoint"]),
     ("package", &["record", "builtins"]),
     ("sandbox", &["record", "package"]),
     ("report", &["record", "stats"]),
-    ("engine", &["record", "suite", "endpoint", "sandbox", "package", "builtins"]),
+    (
+        "engine",
+        &["record", "suite", "endpoint", "outside", "sandbox", "package", "outside", "builtins"],
+    ),
     ("sealbench", &["record", "suite", "endpoint", "engine", "package", "report"]),
 ];
 
 /// Libraries with a power that only the named crates may have.
-const POWERS: [(&[&str], &[&str]); 4] = [
+const POWERS: [(&[&str], &[&str]); 5] = [
     (&["wasmtime", "wasmtime-wasi"], &["sandbox"]),
-    (&["reqwest", "async-openai", "axum", "hyper"], &["endpoint"]),
-    (&["tokio"], &["endpoint", "sandbox", "engine", "sealbench"]),
+    (&["reqwest", "async-openai", "axum", "hyper"], &["endpoint", "outside"]),
+    (&["rmcp", "rusqlite"], &["outside"]),
+    (&["tokio"], &["endpoint", "outside", "sandbox", "engine", "sealbench"]),
     (&["anstream", "indicatif", "clap"], &["sealbench"]),
 ];
 
@@ -42,11 +48,11 @@ fn crates_use_only_the_layers_below_them() {
     assert!(LAYERS.iter().all(|(name, _)| packages.iter().any(|package| short(package) == *name)));
     for package in packages {
         let name = short(package);
-        // Whatever is not listed is a plugin or a chore, and gets the public API alone.
+        // Whatever is not listed is a plugin or a chore, and gets the public API and what is built on it.
         let below = LAYERS
             .iter()
             .find(|(layer, _)| *layer == name)
-            .map_or(&["plugin"][..], |(_, below)| below);
+            .map_or(&["plugin", "checks", "conversation"][..], |(_, below)| below);
         for dependency in
             package["dependencies"].as_array().unwrap().iter().filter(|d| d["kind"] != "dev")
         {

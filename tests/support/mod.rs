@@ -2,14 +2,17 @@
 // Several test binaries share this, and none needs all of it.
 #![allow(dead_code, unused_imports)]
 
+mod app;
 mod file_server;
 mod mock;
+mod outside;
 mod project;
 mod scripts;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use app::{App, Heard};
 pub use file_server::FileServer;
 pub use mock::{Mock, Reply, Request};
 pub use project::{Process, Project, Ran};

@@ -4,6 +4,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod fixtures;
+mod functions;
+mod mcp;
+
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};

@@ -1,6 +1,7 @@
 // What `play` and `judge` are given.
 
-import { ask } from "./host.js";
+import { ask, strict } from "./host.js";
+import { runAgent } from "./tools.js";
 
 export class Reply {
   role = "assistant";
@@ -27,6 +28,14 @@ const abilities = {
   add: (speaker, text, options = {}) => ask({ add: { speaker, text, ...options } }),
   check: (name, passed, reason = "") => void ask({ check: { name, passed, reason } }),
   left: () => ask("left"),
+  agent: (model, messages, options = {}) => runAgent(abilities.chat, model, messages, options),
+  setState: (state) => void ask({ set_state: strict(state) }),
+  setEnding: (reason) => void ask({ set_ending: reason }),
+  requests: (model) => ask({ requests: model }),
+  apps: () => ask("apps"),
+  sql: (app, sql) => ask({ inspect: { app, probe: { sql } } }),
+  log: (app, pattern) => ask({ inspect: { app, probe: { log: pattern } } }),
+  get: (app, get) => ask({ inspect: { app, probe: { get } } }),
 };
 
 export function episodeOf(facts) {

@@ -28,3 +28,14 @@ export function ask(request) {
   if (answer.error) throw new TypeError(answer.error);
   return answer.ok;
 }
+
+// JSON would quietly make nothing of much that is the sign of a slip.
+export function strict(value) {
+  if (Array.isArray(value) || value instanceof Set || value instanceof Iterator) return Array.from(value, strict);
+  if (typeof value === "function") throw new TypeError("a function was returned in place of a value: call it");
+  if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`it returned ${value}`);
+  if (value instanceof Promise) throw new TypeError("a promise was returned in place of a value: await it");
+  if (value instanceof Map) return strict(Object.fromEntries(value));
+  if (value?.constructor !== Object) return value ?? null;
+  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, strict(part)]));
+}

@@ -2,7 +2,7 @@
 
 import "./globals.js";
 import { Reply, episodeOf } from "./episode.js";
-import { LimitReached, toJson } from "./host.js";
+import { LimitReached, strict, toJson } from "./host.js";
 import { fireNextTimer } from "./timers.js";
 
 const SPARE_HEAP_BYTES = 1 << 19;
@@ -11,17 +11,6 @@ const { parse } = JSON;
 let plugin;
 let abandon;
 const unhandled = new Map();
-
-// JSON would quietly make nothing of much that is the sign of a slip.
-function strict(value) {
-  if (Array.isArray(value) || value instanceof Set || value instanceof Iterator) return Array.from(value, strict);
-  if (typeof value === "function") throw new TypeError("a function was returned in place of a value: call it");
-  if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`it returned ${value}`);
-  if (value instanceof Promise) throw new TypeError("a promise was returned in place of a value: await it");
-  if (value instanceof Map) return strict(Object.fromEntries(value));
-  if (value?.constructor !== Object) return value ?? null;
-  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, strict(part)]));
-}
 
 const handlers = {
   async load(entry) {

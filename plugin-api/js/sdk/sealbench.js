@@ -3,6 +3,7 @@
 import { ask, decode, read } from "./host.js";
 
 export { LimitReached } from "./host.js";
+export { ToolError } from "./tools.js";
 
 export const files = {
   paths: () => ask("paths"),

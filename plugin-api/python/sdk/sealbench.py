@@ -1,10 +1,13 @@
 """What `import sealbench` gives. The stubs in ../types say what each part is for."""
 
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from _link import Fields, LimitReached, ask
+from _tools import ToolError, run_agent
 
-__all__ = ["Episode", "Fields", "JudgedEpisode", "LimitReached", "Reply", "files"]
+__all__ = ["Episode", "Fields", "JudgedEpisode", "LimitReached", "Reply", "ToolError", "files"]
 
 
 class Reply:
@@ -42,6 +45,30 @@ class Episode:
 
     def left(self) -> Any:
         return ask("left")
+
+    def agent(self, model: str, messages: Any, tools: Iterable[Any] = (), **options: Any) -> Any:
+        return run_agent(partial(self.chat, model, **options), messages, tools)
+
+    def set_state(self, state: object) -> None:
+        ask({"set_state": state})
+
+    def set_ending(self, reason: str) -> None:
+        ask({"set_ending": reason})
+
+    def requests(self, model: str) -> Any:
+        return ask({"requests": model})
+
+    def apps(self) -> Any:
+        return ask("apps")
+
+    def sql(self, app: str, query: str) -> Any:
+        return ask({"inspect": {"app": app, "probe": {"sql": query}}})
+
+    def log(self, app: str, pattern: str) -> Any:
+        return ask({"inspect": {"app": app, "probe": {"log": pattern}}})
+
+    def get(self, app: str, path: str) -> Any:
+        return ask({"inspect": {"app": app, "probe": {"get": path}}})
 
 
 class JudgedEpisode(Episode):

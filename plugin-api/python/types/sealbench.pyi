@@ -1,9 +1,9 @@
 """Types for sealbench plugins. Data files are read with `open` and `pathlib`, as usual."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, Unpack, type_check_only
 
-__all__ = ["Episode", "Fields", "JudgedEpisode", "LimitReached", "Reply", "files"]
+__all__ = ["Episode", "Fields", "JudgedEpisode", "LimitReached", "Reply", "ToolError", "files"]
 
 _Limit = Literal["turns", "calls", "tokens", "usd", "time"]
 
@@ -18,6 +18,9 @@ class LimitReached(Exception):
 
     limit: _Limit
     def __init__(self, limit: str) -> None: ...
+
+class ToolError(Exception):
+    """Raised in a tool, it goes back to the model."""
 
 @type_check_only
 class ToolCall(Fields):
@@ -43,6 +46,7 @@ class Record(Fields):
     tool_call_id: str | None
     logprobs: list[TokenLogprob]
     perceived_by: list[str]
+    fields: Fields
 
 @type_check_only
 class Remaining(Fields):
@@ -61,14 +65,17 @@ class Usage(Fields):
     milliseconds: int
 
 @type_check_only
-class ChatOptions(TypedDict, total=False):
-    tools: Sequence[Mapping[str, Any]]
-    """Each has `name`, and may have `description` and `parameters`."""
+class AgentOptions(TypedDict, total=False):
     max_output_tokens: int
     schema: Mapping[str, Any]
     """The JSON Schema that the reply must follow."""
     logprobs: int
     """Asks for each token's log probability, and for this many alternatives."""
+
+@type_check_only
+class ChatOptions(AgentOptions, total=False):
+    tools: Sequence[Mapping[str, Any]]
+    """Each has `name`, and may have `description` and `parameters`."""
 
 @type_check_only
 class RecordOptions(TypedDict, total=False):
@@ -82,6 +89,9 @@ class Reply:
     text: str
     tool_calls: list[ToolCall]
     cut_off: bool
+    fields: Fields
+    """What an app or function returned beside its text."""
+    tokens: int
     logprobs: list[TokenLogprob]
     def __init__(self, facts: Fields) -> None: ...
     def as_message(self) -> dict[str, Any]: ...
@@ -112,6 +122,33 @@ class Episode:
         """A failed check fails the episode."""
 
     def left(self) -> Remaining: ...
+    def agent(
+        self,
+        model: str,
+        messages: str | list[Any],
+        tools: Iterable[Callable[..., object] | Mapping[str, Any]] = (),
+        **options: Unpack[AgentOptions],
+    ) -> Reply:
+        """Chats and answers tool calls until a reply has none. All of it is added to `messages`."""
+
+    def set_state(self, state: object) -> None:
+        """Records the state of the scenario's world, for judges."""
+
+    def set_ending(self, reason: str) -> None:
+        """Records in a word why the play ended."""
+
+    def requests(self, model: str) -> list[Fields]:
+        """All that a role was sent in the play, each with `messages`, `tools` and `item`."""
+
+    def apps(self) -> list[Fields]:
+        """Those that it may inspect, each with `name`, `database`, `log` and `get`."""
+
+    def sql(self, app: str, query: str) -> list[Fields]: ...
+    def log(self, app: str, pattern: str) -> list[str]:
+        """The matching lines since the episode began."""
+
+    def get(self, app: str, path: str) -> Fields:
+        """The `status` and the `body`."""
 
 class JudgedEpisode(Episode):
     """What `judge` is given."""
@@ -120,6 +157,8 @@ class JudgedEpisode(Episode):
     target: Any
     transcript: list[Record]
     stopped_by: _Limit | None
+    state: Any
+    ending: str | None
     usage: Usage
     """What the subject's answered calls took."""
     @property

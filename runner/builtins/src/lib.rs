@@ -10,7 +10,12 @@ pub use runtimes::{JAVASCRIPT, PYTHON, Runtime, Texts};
 /// Names and components. A script's name has its file's ending.
 pub type Catalogue = &'static [(&'static str, &'static [u8])];
 
-pub const SCENARIOS: Catalogue = &[("qa", include_bytes!("../components/qa.wasm"))];
+pub const SCENARIOS: Catalogue = &[
+    ("qa", include_bytes!("../components/qa.wasm")),
+    ("agent", include_bytes!("../components/agent.wasm")),
+    ("dialogue", include_bytes!("../components/dialogue.wasm")),
+    ("player", include_bytes!("../components/player.wasm")),
+];
 
 pub const JUDGES: Catalogue = &[
     ("js.js", include_bytes!("../../../judges/js/js.js")),
@@ -18,4 +23,6 @@ pub const JUDGES: Catalogue = &[
     ("text", include_bytes!("../components/text.wasm")),
     ("json", include_bytes!("../components/json.wasm")),
     ("usage", include_bytes!("../components/usage.wasm")),
+    ("trajectory", include_bytes!("../components/trajectory.wasm")),
+    ("evidence", include_bytes!("../components/evidence.wasm")),
 ];

@@ -22,13 +22,13 @@ pub struct Runtime {
 
 pub static JAVASCRIPT: Runtime = Runtime {
     interpreter: include_bytes!("../runtimes/javascript.wasm.zst"),
-    sdk: texts!("js/sdk": "episode.js", "globals.js", "host.js", "main.js", "sealbench.js", "timers.js"),
+    sdk: texts!("js/sdk": "episode.js", "globals.js", "host.js", "main.js", "sealbench.js", "timers.js", "tools.js"),
 };
 
 pub static PYTHON: Runtime = Runtime {
     interpreter: include_bytes!("../runtimes/python.wasm.zst"),
     sdk: texts!("python/sdk":
         "_chance.py", "_errors.py", "_files.py", "_imports.py", "_link.py", "_loop.py", "_main.py",
-        "_start.py", "ctypes.py", "sealbench.py"
+        "_start.py", "_tools.py", "ctypes.py", "sealbench.py"
     ),
 };

@@ -152,6 +152,9 @@ pub struct ShowArgs {
     /// Only this item
     #[arg(long, value_name = "ID")]
     pub item: Option<String>,
+    /// Write the item's episode to this folder as a dialogue case, with a stub that reproduces it
+    #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = "cases", requires = "item", conflicts_with = "failed")]
+    pub as_case: Option<PathBuf>,
 }
 
 #[derive(Args)]

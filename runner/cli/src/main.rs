@@ -1,6 +1,7 @@
 //! The `sealbench` binary: arguments in, text and an exit code out.
 
 mod args;
+mod case_file;
 mod commands;
 mod failure;
 mod inputs;

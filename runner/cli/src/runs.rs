@@ -14,10 +14,14 @@ const RESULTS: &str = "results";
 const POINTER: &str = "path";
 const NAME_CHARS: usize = 60;
 
-pub fn create(out: Option<&Path>, plan: &Plan) -> Result<(RunFolder, Journal), Failure> {
+/// A text as it can stand in a file's name.
+pub fn file_name(text: &str) -> String {
     let safe = |c: char| if c.is_alphanumeric() || c == '_' { c } else { '-' };
-    let name: String =
-        plan.label.as_ref().unwrap_or(&plan.name).chars().take(NAME_CHARS).map(safe).collect();
+    text.chars().take(NAME_CHARS).map(safe).collect()
+}
+
+pub fn create(out: Option<&Path>, plan: &Plan) -> Result<(RunFolder, Journal), Failure> {
+    let name = file_name(plan.label.as_ref().unwrap_or(&plan.name));
     let stem = format!("{}-{name}", stamp(&plan.created));
     let results = Path::new(RESULTS);
 

@@ -136,14 +136,18 @@ pub fn holds_secret(url: &str) -> bool {
     url.contains(['@', '?', '#'])
 }
 
-fn parse_url(text: &str) -> Result<Url, SetupProblem> {
+pub fn parse_http_url(text: &str) -> Result<Url, SetupProblem> {
     let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let mut url = url.ok_or_else(|| {
+    url.ok_or_else(|| {
         SetupProblem::new(
             "the base URL is not an http or https URL",
             "write it like http://127.0.0.1:8080/v1",
         )
-    })?;
+    })
+}
+
+fn parse_url(text: &str) -> Result<Url, SetupProblem> {
+    let mut url = parse_http_url(text)?;
     let path = url.path().trim_end_matches('/');
     let base = ["/chat/completions", "/responses", "/messages"]
         .iter()

@@ -126,8 +126,13 @@ impl Client {
             Backend::Stub(stub) => (stub.post(request).await?, None),
         };
         self.secrets.mask_reply(&mut reply);
-        let completion =
-            self.read(&reply, request).map(|completion| Completion { first_token, ..completion });
+        let completion = self.read(&reply, request).map(|mut completion| {
+            if let Backend::Stub(_) = self.backend {
+                completion.record.fields =
+                    reply[crate::stub::FIELDS].as_object().cloned().map(Box::new);
+            }
+            Completion { first_token, ..completion }
+        });
         completion
             .map_err(|failure| Failure { usage: self.api.usage(&reply).map(Box::new), ..failure })
     }

@@ -1,5 +1,7 @@
 //! The headers that a server is sent, and the secrets among them.
 
+use std::collections::BTreeMap;
+
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use sealbench_record::LiveModel;
@@ -10,9 +12,10 @@ use crate::{Address, SetupProblem, Variables};
 
 const ANTHROPIC_VERSION: &str = "2023-06-01";
 
+#[derive(Default)]
 pub struct Credentials {
-    pub(crate) headers: HeaderMap,
-    pub(crate) secrets: Secrets,
+    pub headers: HeaderMap,
+    pub secrets: Secrets,
 }
 
 impl Credentials {
@@ -27,7 +30,7 @@ impl Credentials {
             gathered.set("anthropic-version", ANTHROPIC_VERSION, "")?;
         }
         if let Some(variable) = &address.key_variable {
-            let key = read(variable, variables)?;
+            let key = read_variable(variable, variables)?;
             gathered.secrets.add(&key);
             match address
                 .provider
@@ -38,18 +41,29 @@ impl Credentials {
                 None => gathered.set(AUTHORIZATION.as_str(), &format!("Bearer {key}"), variable)?,
             }
         }
-        for (name, value) in &live.headers {
-            if names_a_secret(name) {
-                gathered.secrets.add(value);
-            }
-            gathered.set(name, value, &format!("header `{name}`"))?;
-        }
-        for (name, variable) in &live.header_env {
-            let value = read(variable, variables)?;
-            gathered.secrets.add(&value);
-            gathered.set(name, &value, variable)?;
-        }
+        gathered.add_headers(&live.headers, &live.header_env, variables)?;
         Ok(gathered)
+    }
+
+    /// `header_env` gives each header the name of the variable that holds its value.
+    pub fn add_headers(
+        &mut self,
+        headers: &BTreeMap<String, String>,
+        header_env: &BTreeMap<String, String>,
+        variables: Variables,
+    ) -> Result<(), SetupProblem> {
+        for (name, value) in headers {
+            if names_a_secret(name) {
+                self.secrets.add(value);
+            }
+            self.set(name, value, &format!("header `{name}`"))?;
+        }
+        for (name, variable) in header_env {
+            let value = read_variable(variable, variables)?;
+            self.secrets.add(&value);
+            self.set(name, &value, variable)?;
+        }
+        Ok(())
     }
 
     fn set(&mut self, name: &str, value: &str, origin: &str) -> Result<(), SetupProblem> {
@@ -69,7 +83,7 @@ impl Credentials {
     }
 }
 
-fn read(variable: &str, variables: Variables) -> Result<String, SetupProblem> {
+pub fn read_variable(variable: &str, variables: Variables) -> Result<String, SetupProblem> {
     // Long names in mixed case are far more often keys that were pasted in.
     let looks_random = variable.len() >= 24
         && variable.contains(char::is_numeric)

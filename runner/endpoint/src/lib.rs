@@ -19,12 +19,14 @@ mod secrets;
 mod stub;
 mod wire;
 
-pub use address::{Address, Variables, holds_secret, without_secrets};
+pub use address::{Address, Variables, holds_secret, parse_http_url, without_secrets};
 pub use client::{Client, Request};
-pub use credentials::Credentials;
+pub use credentials::{Credentials, read_variable};
 pub use download::download;
-pub use failure::Failure;
+pub use failure::{Failure, root_cause};
+pub use live::client_for;
 pub use retry::{Next, Retries};
+pub use secrets::{Secrets, names_a_secret};
 pub use stub::{Stub, serve};
 pub use wire::{Chat, Completion};
 

@@ -38,20 +38,25 @@ pub fn http_client() -> reqwest::ClientBuilder {
         .connect_timeout(CONNECT_TIMEOUT)
 }
 
+/// A client that sends each request once, and only to where it is addressed.
+pub fn client_for(url: &url::Url) -> reqwest::Result<reqwest::Client> {
+    let mut http = http_client()
+        // A redirect would take the key elsewhere, and a retry would escape the budget.
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never());
+    if crate::address::is_loopback(url) {
+        http = http.no_proxy();
+        if url.scheme() == "http" {
+            // Reading the system's certificates would be most of a short run's time.
+            http = http.tls_certs_only([]);
+        }
+    }
+    http.build()
+}
+
 impl Live {
     pub fn new(address: &Address, headers: HeaderMap, streams: bool) -> reqwest::Result<Self> {
-        let mut http = http_client()
-            // A redirect would take the key elsewhere, and a retry would escape the budget.
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never());
-        if crate::address::is_loopback(&address.url) {
-            http = http.no_proxy();
-            if address.url.scheme() == "http" {
-                // Reading the system's certificates would be most of a short run's time.
-                http = http.tls_certs_only([]);
-            }
-        }
-        let http = http.build()?;
+        let http = client_for(&address.url)?;
         let target = Target {
             base: address.url[..url::Position::AfterPath].trim_end_matches('/').into(),
             query: address.url.query_pairs().into_owned().collect(),

@@ -17,7 +17,7 @@ pub fn names_a_secret(name: &str) -> bool {
     ["auth", "key", "token", "secret", "cookie", "pass"].iter().any(|sign| name.contains(sign))
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Secrets(Vec<String>);
 
 impl Secrets {

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use sealbench_record::{Aggregated, Episode, Figure, Plan};
-use sealbench_sandbox::Aggregates;
+use sealbench_sandbox::{Aggregates, Plugin};
 
-use crate::prepare::LoadedPlugin;
+use crate::prepare::{Code, LoadedPlugin};
 use crate::schedule::{Notice, Run};
 
 /// There are as many resamples as draw this many rows in all, within these bounds.
@@ -78,13 +78,14 @@ async fn figures(
     if rows.is_empty() {
         return Err("the judge gave no episode any metrics".into());
     }
+    let Code::Sandboxed(plugin) = &judge.code else { unreachable!("a program has no aggregates") };
     let all = [Vec::from_iter(0..rows.len() as u32)];
-    let answers = judge.plugin.aggregate(judge.settings.unrendered(), rows, &all).await;
+    let answers = plugin.aggregate(judge.settings.unrendered(), rows, &all).await;
     let whole = answers.map_err(|error| error.message)?.remove(0)?;
     if !(1..=MAX_FIGURES).contains(&whole.len()) {
         return Err(format!("it gave {} aggregates, and not 1 to {MAX_FIGURES}", whole.len()));
     }
-    let resamples = resamples(run, judge, rows).await;
+    let resamples = resamples(run, plugin, judge, rows).await;
     let figure = |(name, (value, better)): (String, _)| {
         let of = |given: &Option<Aggregates>| Some(given.as_ref()?.get(&name)?.0);
         (name.clone(), Figure { value, better, resamples: resamples.iter().map(of).collect() })
@@ -93,7 +94,12 @@ async fn figures(
 }
 
 /// None at all if too few could be had. One that fails may only lack, say, any row of one class.
-async fn resamples(run: &Run, judge: &LoadedPlugin, rows: &[String]) -> Vec<Option<Aggregates>> {
+async fn resamples(
+    run: &Run,
+    plugin: &Plugin,
+    judge: &LoadedPlugin,
+    rows: &[String],
+) -> Vec<Option<Aggregates>> {
     let (count, wanted) =
         (rows.len() as u32, (ROWS_DRAWN / rows.len()).clamp(RESAMPLES.0, RESAMPLES.1));
     let (mut chance, mut done, mut batch) = (ChaCha8Rng::seed_from_u64(0), Vec::new(), 1);
@@ -107,7 +113,7 @@ async fn resamples(run: &Run, judge: &LoadedPlugin, rows: &[String]) -> Vec<Opti
         let draw = |_| Vec::from_iter((0..count).map(|_| chance.random_range(0..count)));
         let (samples, asked) =
             (Vec::from_iter((0..batch.min(wanted - done.len())).map(draw)), Instant::now());
-        let Ok(answers) = judge.plugin.aggregate(judge.settings.unrendered(), rows, &samples).await
+        let Ok(answers) = plugin.aggregate(judge.settings.unrendered(), rows, &samples).await
         else {
             break;
         };

@@ -5,13 +5,25 @@ use sealbench_sandbox::{Halt, Host, Kind, Ran};
 
 use crate::budget::{Account, Budget};
 use crate::door::Door;
+use crate::outside::Visits;
+use crate::prepare::Code;
 use crate::schedule::Run;
 
 /// Returns whether the episode was finished before the run stopped.
 pub async fn play(run: &Run, recorder: &mut Recorder) -> bool {
+    let (cast, mut visits) = (&run.plan.casts[recorder.episode().item.cast], Visits::default());
+    if !run.outside.is_empty() {
+        let begun = Box::pin(
+            run.control.no_more_calls.run_until_cancelled(run.outside.begin(&run.plan, cast)),
+        );
+        let Some(begun) = begun.await.filter(|_| run.control.stopped().is_none()) else {
+            return false;
+        };
+        visits = begun;
+    }
     let mut account = run.budget.as_ref().map(Budget::account);
-    for plugin in run.plan.casts[recorder.episode().item.cast].plugins() {
-        if !stage(run, plugin, recorder, account.as_mut()).await {
+    for plugin in cast.plugins() {
+        if !stage(run, plugin, recorder, account.as_mut(), &mut visits).await {
             return false;
         }
         if recorder.episode().play.breakage().is_some() {
@@ -26,9 +38,10 @@ async fn stage<'run>(
     index: usize,
     recorder: &mut Recorder,
     account: Option<&mut Account<'run>>,
+    visits: &mut Visits,
 ) -> bool {
     let loaded = &run.plugins[index];
-    if loaded.plugin.kind() == Kind::Judge {
+    if loaded.kind == Kind::Judge {
         recorder.note(Event::Judging {
             judge: loaded.pinned.name.clone(),
             counting: loaded.pinned.counting,
@@ -37,13 +50,13 @@ async fn stage<'run>(
     let (limits, seed) = (loaded.limits(&run.plan.limits), seed(run.plan.seed, recorder.episode()));
     let settings = loaded.settings.render(&recorder.episode().item).map(|value| value.to_string());
 
-    let mut door = Door::new(run, recorder, account, loaded, limits);
-    let Ran { result, printed } = match (settings, loaded.plugin.kind()) {
+    let mut door = Door::new(run, recorder, account, visits, loaded, limits);
+    let Ran { result, printed } = match (settings, &loaded.code) {
         (Err(error), _) => {
             Ran { result: Err(Halt::broke(Cause::Plugin, error.message)), printed: String::new() }
         }
-        (Ok(settings), Kind::Scenario) => {
-            let ran = loaded.plugin.play(settings, seed, &mut door).await;
+        (Ok(settings), Code::Sandboxed(plugin)) if loaded.kind == Kind::Scenario => {
+            let ran = plugin.play(settings, seed, &mut door).await;
             ran.map(|output| {
                 let last_reply = door.episode().play.last_reply();
                 Event::Played {
@@ -52,8 +65,14 @@ async fn stage<'run>(
                 }
             })
         }
-        (Ok(settings), Kind::Judge) => {
-            let mut ran = loaded.plugin.judge(settings, seed, &mut door).await;
+        (Ok(settings), code) => {
+            let mut ran = match code {
+                Code::Sandboxed(plugin) => plugin.judge(settings, seed, &mut door).await,
+                Code::Program(program) => Ran {
+                    result: Box::pin(door.judge_by(program, &settings)).await,
+                    printed: String::new(),
+                },
+            };
             if loaded.pinned.negated {
                 ran.result = ran.result.and_then(|verdict| negate(verdict, door.has_failed_check));
             }

@@ -56,7 +56,7 @@ pub async fn try_out(
     })?;
     let script = package.script();
     let plugin = sandbox.load(package, None, Files::new(script, folder, &data)?).await?;
-    let description = &plugin.description;
+    let description = &*plugin.description;
     Ok(Inspection {
         name: description.name.clone(),
         version: description.version.clone(),

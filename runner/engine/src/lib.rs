@@ -15,6 +15,7 @@ mod episode;
 mod history;
 mod inspect;
 mod locate;
+mod outside;
 mod prepare;
 mod recall;
 mod role;

@@ -35,7 +35,7 @@ impl Keys {
         stage: &Stage,
         request: &Request,
     ) -> Option<Key> {
-        let model = plan.models.get(&request.model)?.identity();
+        let model = plan.models.get(&request.model)?.identity()?;
         let messages = Vec::from_iter(stage.messages(request).map(|record| &record.message));
         let asked = key(&(
             model.as_bytes(),

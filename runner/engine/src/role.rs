@@ -12,8 +12,14 @@ use crate::throttle::Throttle;
 
 const TIMEOUTS_BEFORE_A_PROBE: u32 = 2;
 
+pub enum Backend {
+    Model(Box<Client>),
+    /// An app or a program, which [`crate::outside`] has by the role's name.
+    Outside,
+}
+
 pub struct Role {
-    pub client: Client,
+    pub backend: Backend,
     pub model: Model,
     pub throttle: Throttle,
     /// The most that its server has counted above a call's bound. Later reservations add it.
@@ -26,11 +32,11 @@ pub struct Role {
 }
 
 impl Role {
-    pub fn new(client: Client, model: Model) -> Self {
+    pub fn new(backend: Backend, model: Model) -> Self {
         let (answers, timeouts_in_a_row, losses, probing) = Default::default();
         let throttle = Throttle::new(&model.delivery);
         Self {
-            client,
+            backend,
             model,
             throttle,
             growth: Amount::ZERO.into(),
@@ -41,8 +47,19 @@ impl Role {
         }
     }
 
+    pub fn client(&self) -> Option<&Client> {
+        if let Backend::Model(client) = &self.backend { Some(client) } else { None }
+    }
+
+    pub fn least_cap(&self) -> u32 {
+        self.client().map_or(1, Client::least_cap)
+    }
+
     pub fn image_tokens(&self) -> u64 {
-        self.model.delivery.image_tokens.unwrap_or_else(|| self.client.image_tokens())
+        self.model
+            .delivery
+            .image_tokens
+            .unwrap_or_else(|| self.client().map_or(0, Client::image_tokens))
     }
 
     /// `None` if the model has no price.
@@ -52,7 +69,8 @@ impl Role {
 
     /// The most that a call can cost, as far as it has a bound.
     pub fn bound(&self, input: &InputSize, cap: Option<u32>) -> Amount {
-        let (script, extra) = (self.client.largest_usage(), &self.model.sampling.extra_body);
+        let (script, extra) =
+            (self.client().and_then(Client::largest_usage), &self.model.sampling.extra_body);
         // Extra fields may be text that the model reads.
         let extra = if extra.is_empty() { 0 } else { json_bytes(extra) as u64 };
         let input = input.at_most.saturating_add(extra).max(script.map_or(0, |usage| usage.input));
@@ -102,7 +120,8 @@ impl Role {
     }
 
     pub async fn is_alive(&self) -> bool {
-        self.client.is_alive(Duration::from_millis(self.model.delivery.timeout_ms)).await
+        let Some(client) = self.client() else { return true };
+        client.is_alive(Duration::from_millis(self.model.delivery.timeout_ms)).await
     }
 
     /// Probes once enough calls in a row have timed out. Of many that ask at once, one probes.

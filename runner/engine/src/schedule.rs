@@ -15,6 +15,7 @@ use tokio::task::JoinSet;
 
 use crate::budget::Budget;
 use crate::history::Progress;
+use crate::outside::Outside;
 use crate::prepare::LoadedPlugin;
 use crate::role::Role;
 use crate::{Control, History, Prepared, aggregate, episode};
@@ -44,6 +45,7 @@ pub struct Run {
     pub roles: BTreeMap<String, Role>,
     /// The names of the selected items' images.
     pub images: BTreeSet<String>,
+    pub outside: Outside,
     pub history: Arc<History>,
     pub folder: RunFolder,
     pub budget: Option<Budget>,
@@ -72,7 +74,7 @@ pub async fn run(
     observer: impl Fn(Notice) -> io::Result<()> + Send + Sync + 'static,
 ) -> Result<()> {
     let started = Instant::now();
-    let Prepared { plan, plugins, roles, items, images, .. } = prepared;
+    let Prepared { plan, plugins, roles, outside, items, images, .. } = prepared;
     for (name, role) in &roles {
         history.growth.get(name).into_iter().for_each(|growth| role.grow_to(*growth));
     }
@@ -81,6 +83,7 @@ pub async fn run(
         plan,
         plugins,
         roles,
+        outside,
         images,
         history,
         folder,

@@ -1,10 +1,11 @@
 //! An episode as its events leave it.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
-    Amount, Answer, Breakage, Check, Counting, Decision, Event, Fault, Item, Limit, Record,
-    Remaining, Request, Reservation, SUBJECT, Tool, Verdict,
+    Amount, Answer, Breakage, Check, Consultation, Counting, Decision, Event, Fault, Item, Limit,
+    Record, Remaining, Request, Reservation, SUBJECT, Tool, Verdict,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -31,6 +32,10 @@ pub struct Stage {
     pub reached: Option<Limit>,
     pub refused: u64,
     pub readings: Vec<Remaining>,
+    pub consultations: Vec<Consultation>,
+    pub state: Option<Value>,
+    /// Why the play ended, in the scenario's word.
+    pub why_ended: Option<String>,
     pub printed: String,
     pub ending: Option<Ending>,
     /// Answered calls and the plugin's own work; never waits or lost tries.
@@ -265,6 +270,9 @@ impl Episode {
             Event::Refused => stage.refused += 1,
             Event::Read(left) => stage.readings.push(left),
             Event::Check(check) => stage.checks.push(check),
+            Event::Consulted { what, .. } => stage.consultations.push(*what),
+            Event::State(state) => stage.state = Some(state),
+            Event::Ending(why) => stage.why_ended = Some(why),
             Event::Printed(text) => stage.printed += &text,
             Event::Played { output, ms } => stage.end(Ending::Played(output), ms)?,
             Event::Judging { judge, counting } => {

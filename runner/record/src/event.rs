@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    Aggregated, Amount, Counting, Endpoint, Item, Limit, Record, RecordList, Remaining, RunLimits,
-    Tool, Usd, is_default,
+    Aggregated, Amount, Consultation, Counting, Endpoint, Item, Limit, Record, RecordList,
+    Remaining, RunLimits, Tool, Usd, is_default,
 };
 
 /// Something that happened to the run as a whole.
@@ -105,6 +105,14 @@ pub enum Event {
     /// What the plugin was told is left.
     Read(Remaining),
     Check(Check),
+    Consulted {
+        what: Box<Consultation>,
+        ms: u64,
+    },
+    /// The scenario's world. The last one stands.
+    State(Value),
+    /// Why the play ends, in the scenario's word. The last one stands.
+    Ending(String),
     Printed(String),
     /// An `output` of `None` is the subject's last reply.
     Played {
@@ -189,6 +197,15 @@ pub struct Answer {
     /// It comes from another run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reused: bool,
+}
+
+impl Answer {
+    /// One that is not yet on record, and of which nothing else is known.
+    pub fn new(finish: Finish, ms: u64) -> Self {
+        let (record, undelivered, usage, usd, served_by, first_token_ms, reused) =
+            Default::default();
+        Self { record, undelivered, finish, usage, usd, served_by, ms, first_token_ms, reused }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -16,6 +16,7 @@ mod journal;
 mod limits;
 mod model;
 mod money;
+mod outside;
 mod plan;
 mod reopen;
 pub mod seal;
@@ -36,6 +37,7 @@ pub use journal::{Entries, Entry, Journal, Recorder};
 pub use limits::{EpisodeLimits, Limit, Limits, PluginLimits, Remaining, RunLimits};
 pub use model::{Delivery, Endpoint, LiveModel, Model, Sampling};
 pub use money::{Amount, Price, Rates, Usd};
+pub use outside::{AppUse, Consultation, Probe, ServerUse};
 pub use plan::{
     Cast, Counting, GitState, Pin, Plan, PluginUse, RunReference, Selection, Skipped, SubjectFlags,
 };

@@ -19,16 +19,18 @@ pub struct Model {
 }
 
 impl Model {
-    /// Equal for models that, asked the same, answer alike.
-    pub fn identity(&self) -> blake3::Hash {
+    /// Equal for models that, asked the same, answer alike. An app or a function has none, since
+    /// its answers rest on a state that no request shows.
+    pub fn identity(&self) -> Option<blake3::Hash> {
         let endpoint = match &self.endpoint {
+            Endpoint::App { .. } | Endpoint::Program { .. } => return None,
             Endpoint::Stub(pin) => [&pin.blake3, "", "", ""],
             Endpoint::Live { model, base_url, api, routing, .. } => {
                 [model.as_str(), base_url, api, routing]
             }
         };
         let identity = (endpoint, &self.version, &self.sampling);
-        blake3::hash(&serde_json::to_vec(&identity).expect("settings have only string keys"))
+        Some(blake3::hash(&serde_json::to_vec(&identity).expect("settings have only string keys")))
     }
 }
 
@@ -48,6 +50,27 @@ pub enum Endpoint {
         /// A hash of the headers and query that are no secret, since they may choose a model.
         routing: String,
     },
+    /// One of the plan's apps.
+    App {
+        name: String,
+        item_fields: Vec<String>,
+    },
+    /// The user's own code, which runs unconfined.
+    Program {
+        command: String,
+        source: Option<Pin>,
+        item_fields: Vec<String>,
+    },
+}
+
+impl Endpoint {
+    /// The fields of the item that an app or a program is sent. `None` for a model.
+    pub fn item_fields(&self) -> Option<&[String]> {
+        match self {
+            Self::App { item_fields, .. } | Self::Program { item_fields, .. } => Some(item_fields),
+            Self::Stub(_) | Self::Live { .. } => None,
+        }
+    }
 }
 
 /// A live model as a suite names it. It may hold secrets, so it cannot be written anywhere.

@@ -1,10 +1,10 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Limits, Model, is_default};
+use crate::{AppUse, Limits, Model, ServerUse, is_default};
 
 /// The resolved suite and every pin. It holds no key, and no item: those are in the journal.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ pub struct Plan {
     pub plugins: Vec<PluginUse>,
     pub casts: Vec<Cast>,
     pub models: BTreeMap<String, Model>,
+    pub apps: BTreeMap<String, AppUse>,
+    pub servers: BTreeMap<String, ServerUse>,
     pub limits: Limits,
     pub concurrency: u32,
 }
@@ -37,6 +39,16 @@ pub struct Plan {
 impl Plan {
     pub fn is_hand_written(&self) -> bool {
         self.dataset.is_none()
+    }
+
+    /// The roles and judges inside which spend is neither seen nor capped.
+    pub fn uncapped(&self) -> Vec<String> {
+        let roles = self.models.iter().filter(|(_, model)| model.endpoint.item_fields().is_some());
+        let judges =
+            self.plugins.iter().filter(|plugin| plugin.unconfined).map(|plugin| &plugin.name);
+        BTreeSet::from_iter(roles.map(|(role, _)| role).chain(judges).cloned())
+            .into_iter()
+            .collect()
     }
 }
 
@@ -86,6 +98,12 @@ pub struct PluginUse {
     pub templates: Vec<String>,
     /// The model roles that it is granted.
     pub models: Vec<String>,
+    /// The apps whose evidence it may read, and the servers whose tools it may call.
+    pub apps: Vec<String>,
+    pub servers: Vec<String>,
+    /// A judge that is the user's own program, `use`. It ran unconfined, so it cannot be run again
+    /// from this run, and `blake3` pins only its first file.
+    pub unconfined: bool,
     pub negated: bool,
     #[serde(flatten)]
     pub counting: Counting,

@@ -9,6 +9,8 @@ pub mod speaker {
     pub const USER: &str = "user";
     pub const ASSISTANT: &str = "assistant";
     pub const TOOL: &str = "tool";
+    /// Not of a message: what a look at an app found.
+    pub const EVIDENCE: &str = "evidence";
 }
 
 /// One entry of a transcript. Its number is its place, counting from 1.
@@ -27,6 +29,9 @@ pub struct Record {
     pub echo: Option<Box<Echo>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub logprobs: Vec<TokenLogprob>,
+    /// What an app or function returned beside its text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fields: Option<Box<Map<String, Value>>>,
 }
 
 /// The part of a record that a plugin sees and may send again.

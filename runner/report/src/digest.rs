@@ -12,8 +12,10 @@ pub fn of_episode(episode: &Episode, fingerprint: &str) -> blake3::Hash {
 }
 
 fn essence(stage: &Stage) -> impl Serialize {
-    let records =
-        stage.records.iter().map(|r| (r.turn, &r.model, &r.message, &r.reasoning, &r.perceived_by));
+    let records = stage
+        .records
+        .iter()
+        .map(|r| (r.turn, &r.model, &r.message, &r.reasoning, &r.perceived_by, &r.fields));
     let calls =
         stage.calls.iter().map(|call| (&call.request, call.answer().map(|a| (a.record, a.finish))));
     let ending =
@@ -24,6 +26,7 @@ fn essence(stage: &Stage) -> impl Serialize {
         &stage.toolsets,
         Vec::from_iter(calls),
         &stage.checks,
+        (&stage.consultations, &stage.state, &stage.why_ended),
         ending,
     )
 }

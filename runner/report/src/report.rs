@@ -43,6 +43,10 @@ pub struct Report {
     pub filtered: u64,
     /// How many plays each episode limit ended.
     pub stopped_by: BTreeMap<Limit, u64>,
+    /// How many plays ended for each reason that a scenario gave.
+    pub endings: BTreeMap<String, u64>,
+    /// The roles and judges that are apps or programs. What they spend is neither seen nor capped.
+    pub uncapped: Vec<String>,
     /// Why the run ended early.
     pub stop: Option<Stop>,
     /// The first few episodes that failed, errored or were abstained on.

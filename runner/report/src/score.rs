@@ -30,6 +30,9 @@ pub struct Score {
     /// The limit that ended the play.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stopped_by: Option<Limit>,
+    /// Why the play ended, in the scenario's word.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<String>,
     /// Replies that an output cap cut short.
     pub cut_off: u64,
     /// Replies that a content filter or a refusal ended.
@@ -89,6 +92,7 @@ impl Score {
                 .map(|judge| judge.name.clone())
                 .collect(),
             stopped_by: episode.play.reached,
+            ending: episode.play.why_ended.clone().filter(|_| episode.finished),
             cut_off: count(|answer| answer.finish == Finish::Length),
             filtered: count(|answer| answer.finish == Finish::Filtered),
             reused: count(|answer| answer.reused),

@@ -170,6 +170,8 @@ impl Tally {
             filtered: summary.filtered,
             cut_off: summary.cut_off,
             stopped_by: summary.stopped_by,
+            endings: summary.endings,
+            uncapped: plan.uncapped(),
             stop: self.stop.clone().filter(|_| counts.status() == Status::Incomplete),
             first_troubles: summary.troubles,
             elapsed_ms: self.elapsed_ms,
@@ -206,6 +208,7 @@ struct Summary {
     filtered: u64,
     reused: u64,
     stopped_by: BTreeMap<Limit, u64>,
+    endings: BTreeMap<String, u64>,
     troubles: Vec<Trouble>,
     digest: blake3::Hasher,
 }
@@ -219,6 +222,9 @@ impl Summary {
         self.digest.update(score.digest.as_bytes());
         if let Some(limit) = score.stopped_by {
             *self.stopped_by.entry(limit).or_default() += 1;
+        }
+        if let Some(ending) = score.ending {
+            *self.endings.entry(ending).or_default() += 1;
         }
         for judge in score.advisory_errors {
             *self.advisory_errors.entry(judge).or_default() += 1;

@@ -4,10 +4,12 @@
 wasmtime::component::bindgen!({
     path: "../../plugin-api/wit",
     world: "host",
-    imports: { "sealbench:plugin/transcript.print": trappable, "sealbench:plugin/files": trappable, default: async | trappable },
+    imports: { "sealbench:plugin/transcript.print": trappable, "sealbench:plugin/files": trappable,
+        "sealbench:plugin/app.offered": trappable,
+        "sealbench:plugin/tools.fault": trappable, default: async | trappable },
 });
 
-pub use sealbench::plugin::{files, model, transcript, types};
+pub use sealbench::plugin::{app, files, model, tools, transcript, types};
 
 macro_rules! exported_interface {
     ($module:ident, $world:literal) => {

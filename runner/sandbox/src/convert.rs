@@ -9,12 +9,15 @@ use serde_json::{Map, Value};
 use crate::bindings::{self, model, types};
 use crate::{Aggregates, Halt, Kind, Reply};
 
+fn object(fields: &Map<String, Value>) -> String {
+    serde_json::to_string(fields).expect("keys are strings")
+}
+
 /// The one place that decides what of an item a plugin sees.
 pub fn item(item: &Item, viewer: Kind) -> types::Item {
-    let json = |fields: &Map<_, _>| serde_json::to_string(fields).expect("keys are strings");
     let (fields, target) = match viewer {
-        Kind::Scenario => (json(&item.fields), None),
-        Kind::Judge => (json(&item.all_fields()), item.target.as_ref().map(Value::to_string)),
+        Kind::Scenario => (object(&item.fields), None),
+        Kind::Judge => (object(&item.all_fields()), item.target.as_ref().map(Value::to_string)),
     };
     types::Item { id: item.id.clone(), fields, target }
 }
@@ -30,6 +33,7 @@ pub fn episode(episode: &Episode) -> bindings::Episode {
         tool_call_id: record.message.tool_call_id.clone(),
         logprobs: record.logprobs.iter().cloned().map(logprob).collect(),
         perceived_by: record.perceived_by.clone(),
+        fields: record.fields.as_deref().map(object),
     });
     bindings::Episode {
         item: item(&episode.item, Kind::Judge),
@@ -37,6 +41,8 @@ pub fn episode(episode: &Episode) -> bindings::Episode {
         transcript: entries.collect(),
         stopped_by: episode.play.reached.map(limit),
         usage: usage(&episode.play),
+        state: episode.play.state.as_ref().map(Value::to_string),
+        ending: episode.play.why_ended.clone(),
     }
 }
 
@@ -81,7 +87,7 @@ pub fn message(message: model::Message) -> Message {
     }
 }
 
-pub fn reply(Reply { number, message, cut_off, logprobs }: Reply) -> model::Reply {
+pub fn reply(Reply { number, message, cut_off, logprobs, fields, tokens }: Reply) -> model::Reply {
     let tool_calls = message.tool_calls.into_iter().map(tool_call).collect();
     model::Reply {
         number,
@@ -89,6 +95,8 @@ pub fn reply(Reply { number, message, cut_off, logprobs }: Reply) -> model::Repl
         tool_calls,
         cut_off,
         logprobs: logprobs.into_iter().map(logprob).collect(),
+        fields: fields.as_deref().map(object),
+        tokens,
     }
 }
 

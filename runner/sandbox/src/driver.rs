@@ -18,7 +18,7 @@ use wasmtime::{Engine, Store, Trap};
 use crate::host::NoHost;
 use crate::instance::{HostCall, Port, State, new_store};
 use crate::runtime::faulty;
-use crate::{Chat, Halt, Host, Reply, SandboxError};
+use crate::{Chat, Grants, Halt, Host, Reply, SandboxError};
 
 /// How many instances stay in memory while they wait for their first reply.
 const KEPT_WAITING: usize = 64;
@@ -45,6 +45,7 @@ pub struct Driver {
     limits: PluginLimits,
     waiting_room: Arc<Semaphore>,
     files: Arc<Files>,
+    pub grants: Arc<Grants>,
 }
 
 enum Step<T> {
@@ -60,6 +61,7 @@ impl Driver {
             limits,
             waiting_room: Arc::new(Semaphore::new(KEPT_WAITING)),
             files: Arc::default(),
+            grants: Arc::default(),
         }
     }
 
@@ -89,7 +91,12 @@ impl Driver {
         call: impl Fn(Store<State>) -> F,
     ) -> Ran<T> {
         let start = || {
-            let store = new_store(&self.engine, self.limits, seed, self.files.clone());
+            let store = new_store(
+                &self.engine,
+                self.limits,
+                seed,
+                (self.files.clone(), self.grants.clone()),
+            );
             (store.data().port.clone(), Box::pin(call(store)))
         };
         let (mut port, mut instance) = start();
@@ -149,6 +156,8 @@ impl Driver {
                     _ = answer.send(reply);
                 }
                 HostCall::Add(note, answer) => _ = answer.send(host.add(note)),
+                // Boxed, so that every waiting episode does not pay for its size.
+                HostCall::Other(ask, answer) => _ = answer.send(Box::pin(host.ask(ask)).await?),
                 HostCall::Left(answer) => _ = answer.send(host.left()),
                 HostCall::Check(check, answer) => {
                     host.check(check);

@@ -6,7 +6,7 @@ use wasmtime::component::Component;
 use crate::SandboxError;
 
 const OURS: &str = "sealbench:plugin/";
-const INTERFACES: [&str; 4] = ["files", "model", "transcript", "types"];
+const INTERFACES: [&str; 6] = ["app", "files", "model", "tools", "transcript", "types"];
 /// Linked with nothing granted.
 const WASI: [&str; 6] = ["cli", "clocks", "filesystem", "io", "random", "sockets"];
 

@@ -3,8 +3,10 @@
 use std::time::Duration;
 
 use sealbench_record::{
-    Breakage, CallOptions, Cause, Check, Episode, Limit, Message, Remaining, TokenLogprob, Tool,
+    AppUse, Breakage, CallOptions, Cause, Check, Episode, Limit, Message, Probe, Remaining,
+    TokenLogprob, Tool, ToolCall,
 };
+use serde_json::{Map, Value};
 
 pub trait Host: Send {
     /// The episode that is being played or judged.
@@ -22,8 +24,40 @@ pub trait Host: Send {
 
     fn left(&mut self) -> Remaining;
 
+    fn ask(&mut self, ask: Ask) -> impl Future<Output = Result<Told, Halt>> + Send;
+
     /// Told after each stretch of the plugin's own work. An error ends the plugin.
     fn worked(&mut self, cpu: Duration) -> Result<(), Halt>;
+}
+
+/// What a plugin may know of its grants without asking.
+#[derive(Default)]
+pub struct Grants {
+    pub apps: Vec<(String, AppUse)>,
+    pub has_servers: bool,
+}
+
+/// The calls that most episodes never make.
+pub enum Ask {
+    SetState(Value),
+    SetEnding(String),
+    Requests { role: String },
+    Tools,
+    Call(ToolCall),
+    Inspect { app: String, probe: Probe },
+}
+
+/// The answer to each [`Ask`].
+pub enum Told {
+    Nothing,
+    Requests(Vec<String>),
+    Tools(Vec<Tool>),
+    /// Its text, and whether it is an error.
+    Outcome(Result<(String, bool), Limit>),
+    Evidence {
+        number: u32,
+        found: String,
+    },
 }
 
 pub struct Chat {
@@ -39,6 +73,8 @@ pub struct Reply {
     pub message: Message,
     pub cut_off: bool,
     pub logprobs: Vec<TokenLogprob>,
+    pub fields: Option<Box<Map<String, Value>>>,
+    pub tokens: u64,
 }
 
 /// A record of the plugin's own.
@@ -87,6 +123,10 @@ impl Host for NoHost {
     fn check(&mut self, _: Check) {}
 
     fn left(&mut self) -> Remaining {
+        match *self {}
+    }
+
+    async fn ask(&mut self, _: Ask) -> Result<Told, Halt> {
         match *self {}
     }
 

@@ -1,10 +1,12 @@
-//! The host side of the `files`, `model` and `transcript` imports.
+//! The host side of the WIT's imports.
 
-use sealbench_record::{CallOptions, Cause, Tool, Usd};
+use sealbench_record::{AppUse, CallOptions, Cause, Probe, Tool, ToolCall, Usd};
 
-use crate::bindings::{files, model, transcript, types};
+use crate::bindings::{app, files, model, tools, transcript, types};
 use crate::instance::{HostCall, State};
-use crate::{Chat, Halt, Note, convert};
+use crate::{Ask, Chat, Halt, Note, Told, convert, tool_fault};
+
+const MAX_ENDING_BYTES: usize = 40;
 
 impl types::Host for State {}
 
@@ -63,6 +65,27 @@ impl transcript::Host for State {
         self.port.ask(bytes, |answer| HostCall::Check(convert::check(check), answer)).await
     }
 
+    async fn set_state(&mut self, state: String) -> wasmtime::Result<()> {
+        let refuse = |error| Halt::broke(Cause::Plugin, format!("its state is not JSON: {error}"));
+        let parsed = serde_json::from_str(&state).map_err(refuse)?;
+        self.other(state.len(), Ask::SetState(parsed)).await.map(drop)
+    }
+
+    async fn set_ending(&mut self, reason: String) -> wasmtime::Result<()> {
+        if !(1..=MAX_ENDING_BYTES).contains(&reason.len()) {
+            let message = format!("an ending is a word of at most {MAX_ENDING_BYTES} bytes");
+            return Err(Halt::broke(Cause::Plugin, message).into());
+        }
+        self.other(reason.len(), Ask::SetEnding(reason)).await.map(drop)
+    }
+
+    async fn requests(&mut self, role: String) -> wasmtime::Result<Vec<String>> {
+        let Told::Requests(requests) = self.other(0, Ask::Requests { role }).await? else {
+            unreachable!()
+        };
+        Ok(requests)
+    }
+
     async fn left(&mut self) -> wasmtime::Result<transcript::Remaining> {
         let left = self.port.ask(0, HostCall::Left).await?;
         Ok(transcript::Remaining {
@@ -76,5 +99,76 @@ impl transcript::Host for State {
 
     fn print(&mut self, text: String) -> wasmtime::Result<()> {
         Ok(self.port.lock().output.print(text.as_bytes())?)
+    }
+}
+
+impl tools::Host for State {
+    async fn offered(&mut self) -> wasmtime::Result<Vec<model::Tool>> {
+        if !self.grants.has_servers {
+            return Ok(Vec::new());
+        }
+        let Told::Tools(tools) = self.other(0, Ask::Tools).await? else { unreachable!() };
+        let tool = |Tool { name, description, parameters }| model::Tool {
+            name,
+            description,
+            parameters: parameters.to_string(),
+        };
+        Ok(tools.into_iter().map(tool).collect())
+    }
+
+    async fn call(
+        &mut self,
+        types::ToolCall { id, name, arguments }: types::ToolCall,
+    ) -> wasmtime::Result<Result<tools::Outcome, types::Limit>> {
+        let bytes = id.len() + name.len() + arguments.len();
+        let Told::Outcome(outcome) =
+            self.other(bytes, Ask::Call(ToolCall { id, name, arguments })).await?
+        else {
+            unreachable!()
+        };
+        Ok(outcome
+            .map(|(text, is_error)| tools::Outcome { text, is_error })
+            .map_err(convert::limit))
+    }
+
+    fn fault(
+        &mut self,
+        call: types::ToolCall,
+        among: Vec<model::Tool>,
+    ) -> wasmtime::Result<Option<String>> {
+        Ok(tool_fault::find(&call, &among))
+    }
+}
+
+impl app::Host for State {
+    fn offered(&mut self) -> wasmtime::Result<Vec<app::Offer>> {
+        let offer = |(name, app): &(String, AppUse)| app::Offer {
+            name: name.clone(),
+            database: app.database,
+            log: app.log,
+            get: app.get,
+        };
+        Ok(self.grants.apps.iter().map(offer).collect())
+    }
+
+    async fn inspect(&mut self, app: String, probe: app::Probe) -> wasmtime::Result<app::Evidence> {
+        let (bytes, probe) = match probe {
+            app::Probe::Sql(query) => (query.len(), Probe::Sql(query)),
+            app::Probe::Log(pattern) => (pattern.len(), Probe::Log(pattern)),
+            app::Probe::Get(path) => (path.len(), Probe::Get(path)),
+        };
+        let Told::Evidence { number, found } =
+            self.other(bytes, Ask::Inspect { app, probe }).await?
+        else {
+            unreachable!()
+        };
+        Ok(app::Evidence { number, found })
+    }
+}
+
+impl State {
+    /// The host answers each kind of `ask` with its own kind of [`Told`].
+    async fn other(&mut self, bytes: usize, ask: Ask) -> wasmtime::Result<Told> {
+        self.port.ask(bytes, |answer| HostCall::Other(ask, answer)).await
     }
 }

@@ -9,7 +9,7 @@ use wasmtime::{Engine, ResourceLimiter, Store};
 
 use crate::output::Output;
 use crate::wasi::Wasi;
-use crate::{Chat, Halt, Note, Reply};
+use crate::{Ask, Chat, Grants, Halt, Note, Reply, Told};
 
 pub const MAX_TABLE_ELEMENTS: usize = 100_000;
 
@@ -18,6 +18,7 @@ pub enum HostCall {
     Add(Note, Sender<u32>),
     Check(Check, Sender<()>),
     Left(Sender<Remaining>),
+    Other(Ask, Sender<Told>),
 }
 
 /// What the driver can reach while the plugin has the store.
@@ -51,6 +52,7 @@ pub struct State {
     pub port: Port,
     pub seed: [u8; 32],
     pub files: Arc<Files>,
+    pub grants: Arc<Grants>,
     /// Made on first use, because most plugins never call WASI.
     pub wasi: Option<Box<Wasi>>,
     memory_mb: u32,
@@ -86,12 +88,19 @@ pub fn new_store(
     engine: &Engine,
     limits: PluginLimits,
     seed: [u8; 32],
-    files: Arc<Files>,
+    (files, grants): (Arc<Files>, Arc<Grants>),
 ) -> Store<State> {
     let output = Output::new(limits.output_mb);
     let port = Port(Arc::new(Mutex::new(PortState { call: None, output })));
-    let state =
-        State { port, seed, files, wasi: None, memory_mb: limits.memory_mb, memory_bytes: 0 };
+    let state = State {
+        port,
+        seed,
+        files,
+        grants,
+        wasi: None,
+        memory_mb: limits.memory_mb,
+        memory_bytes: 0,
+    };
     let mut store = Store::new(engine, state);
     store.limiter(|state| state);
     store.set_hostcall_fuel((limits.output_mb as usize) << 20);

@@ -16,9 +16,11 @@ mod output;
 mod plugin;
 mod runtime;
 mod script;
+mod tool_fault;
 mod wasi;
 
 pub use driver::Ran;
-pub use host::{Chat, Halt, Host, Note, Reply};
+pub use host::{Ask, Chat, Grants, Halt, Host, Note, Reply, Told};
 pub use plugin::{Aggregates, Description, Finding, FindingSubject, Kind, Plugin};
 pub use runtime::{Sandbox, SandboxError};
+pub use script::{facts_for_program, verdict_of_program};

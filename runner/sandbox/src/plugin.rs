@@ -1,6 +1,7 @@
 //! A loaded plugin, whatever it is written in.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use sealbench_record::{Direction, Item, Verdict};
 use serde_json::Value;
@@ -13,7 +14,7 @@ use crate::driver::Driver;
 use crate::instance::State;
 use crate::runtime::faulty;
 use crate::script::Scripted;
-use crate::{Host, Ran, SandboxError, convert};
+use crate::{Grants, Host, Ran, SandboxError, convert};
 
 /// A judge's figures for some rows, by name.
 pub type Aggregates = BTreeMap<String, (f64, Direction)>;
@@ -77,10 +78,11 @@ macro_rules! call {
     };
 }
 
+#[derive(Clone)]
 pub struct Plugin {
-    guest: Guest,
+    guest: Arc<Guest>,
     kind: Kind,
-    pub description: Description,
+    pub description: Arc<Description>,
     driver: Driver,
 }
 
@@ -95,7 +97,12 @@ impl Plugin {
             .map_err(|error| SandboxError::new(format!("it is not a plugin: {error}"), hint))?;
         let kind = Kind::choose(kind, |kind| guest.is(kind), hint)?;
         let description = driver.run_alone(|store| guest.describe(store)).await?;
-        Ok(Self { guest: Guest::Compiled(guest), kind, description, driver })
+        Ok(Self {
+            guest: Guest::Compiled(guest).into(),
+            kind,
+            description: description.into(),
+            driver,
+        })
     }
 
     pub(crate) fn of_script(
@@ -109,16 +116,26 @@ impl Plugin {
             format!("write `def {function}(episode):` at the top level"),
         );
         let kind = Kind::choose(kind, |kind| guest.has(kind.function()), &hint)?;
-        Ok(Self { guest: Guest::Scripted(guest), kind, description, driver })
+        Ok(Self {
+            guest: Guest::Scripted(guest).into(),
+            kind,
+            description: description.into(),
+            driver,
+        })
     }
 
     pub fn kind(&self) -> Kind {
         self.kind
     }
 
+    pub fn granting(mut self, grants: Grants) -> Self {
+        self.driver.grants = grants.into();
+        self
+    }
+
     /// Each kind that it could have been loaded as.
     pub fn kinds(&self) -> impl Iterator<Item = Kind> {
-        Kind::ALL.into_iter().filter(|kind| match &self.guest {
+        Kind::ALL.into_iter().filter(|kind| match &*self.guest {
             Guest::Compiled(guest) => guest.is(*kind),
             Guest::Scripted(guest) => guest.has(kind.function()),
         })
@@ -129,13 +146,13 @@ impl Plugin {
         settings: &Value,
         items: &[&Item],
     ) -> Result<Vec<Finding>, SandboxError> {
-        if matches!(&self.guest, Guest::Scripted(guest) if !guest.checks()) {
+        if matches!(&*self.guest, Guest::Scripted(guest) if !guest.checks()) {
             return Ok(Vec::new());
         }
         let settings = &settings.to_string();
         let items = &Vec::from_iter(items.iter().map(|item| convert::item(item, self.kind)));
         self.driver
-            .run_alone(|store| async { call!(&self.guest, check(store, settings, items)) })
+            .run_alone(|store| async { call!(&*self.guest, check(store, settings, items)) })
             .await
     }
 
@@ -147,7 +164,7 @@ impl Plugin {
         host: &mut impl Host,
     ) -> Ran<Option<String>> {
         let (settings, item) = (&settings, &convert::item(&host.episode().item, Kind::Scenario));
-        let call = |store| async { call!(&self.guest, play(store, settings, item)) };
+        let call = |store| async { call!(&*self.guest, play(store, settings, item)) };
         self.driver.run(seed, Some(host), call).await
     }
 
@@ -160,7 +177,7 @@ impl Plugin {
     ) -> Ran<Verdict> {
         let (settings, episode) = (&settings, &convert::episode(host.episode()));
         let call = |store| async {
-            let verdict = call!(&self.guest, judge(store, settings, episode))?;
+            let verdict = call!(&*self.guest, judge(store, settings, episode))?;
             Ok(convert::verdict(verdict, episode.transcript.len())?)
         };
         self.driver.run(seed, Some(host), call).await
@@ -174,7 +191,7 @@ impl Plugin {
         samples: &[Vec<u32>],
     ) -> Result<Vec<Result<Aggregates, String>>, SandboxError> {
         let settings = &settings.to_string();
-        let call = |store| async { call!(&self.guest, aggregate(store, settings, rows, samples)) };
+        let call = |store| async { call!(&*self.guest, aggregate(store, settings, rows, samples)) };
         let given = self.driver.run_alone(call).await?;
         if given.len() != samples.len() {
             return Err(faulty("its `aggregate` did not answer for each sample"));

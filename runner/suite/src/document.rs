@@ -17,6 +17,8 @@ pub struct Document {
     pub path: PathBuf,
     /// By JSON pointer.
     lines: HashMap<String, u64>,
+    /// Other files that are parts of it, by their pointers.
+    pub parts: HashMap<String, Document>,
     /// Values that were reported and taken out, and so are not to be reported as missing.
     pub dropped: HashSet<String>,
 }
@@ -67,12 +69,22 @@ impl Document {
             }
         }
         let value = converter.convert(DeValue::Table(table.into_inner()), "");
-        let document = Self { path: path.into(), lines: converter.lines, dropped: HashSet::new() };
+        let document = Self {
+            path: path.into(),
+            lines: converter.lines,
+            parts: HashMap::new(),
+            dropped: HashSet::new(),
+        };
         errors.is_empty().then_some((document, value, pin))
     }
 
     /// Where the value is, or else the nearest one around it.
     pub fn place(&self, mut pointer: &str) -> Place {
+        // A part is one entry of a list at the top.
+        let end = pointer.match_indices('/').nth(2).map_or(pointer.len(), |(at, _)| at);
+        if let Some(part) = self.parts.get(&pointer[..end]) {
+            return part.place(&pointer[end..]);
+        }
         loop {
             match (self.lines.get(pointer), pointer.rsplit_once('/')) {
                 (None, Some((parent, _))) => pointer = parent,

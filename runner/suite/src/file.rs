@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::document::Document;
+use crate::outside::{AppTable, ServerTable};
 use crate::{Problems, schema};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -23,12 +24,18 @@ pub struct SuiteFile {
     pub dataset: Option<Dataset>,
     /// Each [[cases]] table is one hand-written item.
     pub cases: Vec<Case>,
+    /// A folder in which each .toml file is one more case, such as "cases".
+    pub case_folder: Option<String>,
     /// A [scenario] table names its plugin with `use`.
     pub scenario: Option<Use>,
     /// Each [[judges]] table names its plugin with `use`.
     pub judges: Vec<Use>,
     /// One table for each role, such as [models.subject].
     pub models: BTreeMap<String, Model>,
+    /// One table for each HTTP app, such as [apps.shop].
+    pub apps: BTreeMap<String, AppTable>,
+    /// One table for each MCP server, such as [servers.search].
+    pub servers: BTreeMap<String, ServerTable>,
     /// The tables are [limits.episode], [limits.judge], [limits.run] and [limits.plugin].
     pub limits: Limits,
 }
@@ -87,6 +94,10 @@ pub struct Use {
     pub name: Option<String>,
     /// The roles that it may call. Default: ["subject"] for a scenario, none for a judge.
     pub models: Option<Vec<String>>,
+    /// The apps whose evidence it may read, such as ["shop"].
+    pub apps: Option<Vec<String>>,
+    /// The MCP servers whose tools it may call, such as ["search"].
+    pub servers: Vec<String>,
     #[serde(flatten)]
     pub settings: Map<String, Value>,
 }
@@ -108,6 +119,19 @@ pub struct Model {
     pub api_key_env: Option<String>,
     /// A file of replies, relative to the suite, in place of a live model.
     pub stub: Option<String>,
+    /// The name of an [apps.NAME] table, in place of a model.
+    pub app: Option<String>,
+    /// A function of yours in place of a model, such as "bot.py:answer".
+    pub python: Option<String>,
+    /// A program that speaks JSON lines in place of a model, such as ["node", "bot.js"].
+    pub command: Option<Vec<String>>,
+    /// The Python that runs `python`, such as ".venv/bin/python".
+    pub interpreter: Option<String>,
+    /// The most processes of `python` or `command`. Default: 8.
+    #[schemars(range(min = 1, max = 1024))]
+    pub workers: Option<u32>,
+    /// The item's fields that `python` or `command` is given, such as ["user"].
+    pub item_fields: Vec<String>,
     /// The most tokens in one reply, such as 256.
     #[schemars(range(min = 1, max = u32::MAX))]
     pub max_output_tokens: Option<u32>,

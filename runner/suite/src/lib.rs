@@ -4,6 +4,7 @@
 //! pass reports everything. [`Items`] holds the selected items outside memory, and [`Settings`]
 //! renders a plugin's templates over one of them.
 
+mod case_folder;
 mod dataset;
 mod document;
 mod file;
@@ -11,6 +12,7 @@ mod images;
 mod items;
 mod limits;
 mod models;
+pub mod outside;
 mod price;
 mod problem;
 mod row;
@@ -23,6 +25,7 @@ mod uses;
 mod variables;
 
 pub use dataset::read_json_rows;
+pub use document::child;
 pub use images::Images;
 pub use items::Items;
 pub use limits::{parse_dollars, parse_time};

@@ -7,10 +7,12 @@ use sealbench_record::{Delivery, LiveModel, Price, SUBJECT, Sampling, SubjectFla
 
 use crate::document::{Document, child};
 use crate::limits::{MINUTE_MS, milliseconds};
+use crate::outside::ProgramTable;
 use crate::{Place, Problems, file, price};
 
 pub struct ModelSpec {
     pub place: Place,
+    pub pointer: String,
     /// `None` where that is a reported problem.
     pub source: Option<ModelSource>,
     pub version: Option<String>,
@@ -25,8 +27,17 @@ pub struct ModelSpec {
 }
 
 pub enum ModelSource {
-    Stub { path: PathBuf, as_written: String },
+    Stub {
+        path: PathBuf,
+        as_written: String,
+    },
     Live(LiveModel),
+    /// With the base URL that the command line gives it.
+    App {
+        name: String,
+        base_url: Option<String>,
+    },
+    Program(ProgramTable),
 }
 
 pub fn resolve(
@@ -40,6 +51,9 @@ pub fn resolve(
         flags.model.as_ref().zip(subject.model.as_ref()).is_some_and(|(new, old)| new != old);
     if flags.model.is_some() || flags.base_url.is_some() {
         subject.stub = None;
+    }
+    if flags.model.is_some() || flags.stub.is_some() {
+        (subject.app, subject.python, subject.command) = (None, None, None);
     }
     let suites_server = server(subject);
     for (key, flag) in [
@@ -116,6 +130,7 @@ fn spec(role: &str, model: file::Model, document: &Document, problems: &mut Prob
     } = model;
     ModelSpec {
         place: document.place(&pointer),
+        pointer: pointer.clone(),
         source,
         version: model.version,
         has_faulty_price: price.is_none()
@@ -152,7 +167,34 @@ fn source(
     problems: &mut Problems,
 ) -> Option<ModelSource> {
     let pointer = child("/models", role);
+    let kinds = [
+        model.stub.is_some(),
+        model.model.is_some(),
+        model.app.is_some(),
+        model.python.is_some() || model.command.is_some(),
+    ];
+    let is_one_kind = kinds.into_iter().filter(|is_it| *is_it).count() == 1;
     let (message, hint) = match (&model.stub, &model.model) {
+        _ if kinds[2..].contains(&true) && !is_one_kind => (
+            "is more than one thing",
+            "keep one of `model`, `stub`, `app`, `python` and `command`".into(),
+        ),
+        _ if kinds[2] => {
+            return Some(ModelSource::App {
+                name: model.app.clone()?,
+                base_url: model.base_url.clone(),
+            });
+        }
+        _ if kinds[3] => {
+            return Some(ModelSource::Program(ProgramTable {
+                python: model.python.clone(),
+                command: model.command.clone(),
+                interpreter: model.interpreter.clone(),
+                workers: model.workers,
+                timeout: model.timeout.clone(),
+                item_fields: model.item_fields.clone(),
+            }));
+        }
         (Some(stub), None) if model.base_url.is_none() => {
             return Some(ModelSource::Stub {
                 path: document.resolve(stub),
@@ -173,7 +215,10 @@ fn source(
         (Some(_), _) => ("is both a stub and a live model", "keep either `stub` or `model`".into()),
         (None, None) => {
             let flag = if role == SUBJECT { "pass --model, or " } else { "" };
-            ("names no model", format!("{flag}set `model` or `stub` under [models.{role}]"))
+            (
+                "names no model",
+                format!("{flag}set `model`, `stub`, `app` or `python` under [models.{role}]"),
+            )
         }
     };
     if !["model", "stub"].iter().any(|key| document.was_dropped(&child(&pointer, key))) {

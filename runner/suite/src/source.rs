@@ -152,7 +152,7 @@ impl ItemReader<'_> {
             {
                 report_unfound(&rows, &columns, &pointer, document, problems);
                 (item.tags, item.cast) = (case.tags, cast);
-                self.selector.offer(place.line.unwrap_or(0), &item)?;
+                self.selector.offer(index as u64, &item)?;
             }
         }
         Ok(())

@@ -10,12 +10,14 @@ use serde_json::Value;
 use crate::document::{Document, child};
 use crate::file::SuiteFile;
 use crate::items::Selector;
+use crate::outside::{AppTable, ServerTable};
 use crate::row::TARGET;
 use crate::source::ItemReader;
 use crate::template::TemplateError;
 use crate::uses::Uses;
 use crate::{
-    Images, Items, ModelSpec, Place, Problems, Settings, UseSpec, Variables, limits, models, schema,
+    Images, Items, ModelSpec, Place, Problems, Settings, UseSpec, Variables, case_folder, limits,
+    models, schema,
 };
 
 const DEFAULT_FILE: &str = "suite.toml";
@@ -39,10 +41,13 @@ pub struct Suite {
     pub uses: Vec<UseSpec>,
     pub casts: Vec<Cast>,
     pub models: BTreeMap<String, ModelSpec>,
+    pub apps: BTreeMap<String, AppTable>,
+    pub servers: BTreeMap<String, ServerTable>,
     pub limits: Limits,
     pub images: Images,
     /// The file that the items' lines are in.
     items_file: PathBuf,
+    case_files: Vec<PathBuf>,
     target_field: Arc<str>,
     document: Document,
 }
@@ -55,7 +60,8 @@ impl Suite {
         problems: &mut Problems,
     ) -> Option<(Self, Items)> {
         let path = Self::file(path);
-        let (mut document, value, pin) = Document::read(&path, problems)?;
+        let (mut document, mut value, mut pin) = Document::read(&path, problems)?;
+        let case_files = case_folder::take_in(&mut document, &mut value, &mut pin, problems);
         let file = SuiteFile::from_value(value, &mut document, problems)?;
         let target_field =
             file.dataset.as_ref().and_then(|d| d.target.as_deref()).unwrap_or(TARGET).into();
@@ -81,9 +87,12 @@ impl Suite {
             uses: uses.specs,
             casts: uses.casts,
             models: models::resolve(file.models, &overrides.subject, &document, problems),
+            apps: file.apps,
+            servers: file.servers,
             limits: limits::resolve(&file.limits, overrides, &document, problems),
             images,
             items_file,
+            case_files,
             target_field,
             document,
         };
@@ -99,9 +108,9 @@ impl Suite {
         &self.document.path
     }
 
-    /// The dataset, or the suite itself.
-    pub fn items_file(&self) -> &Path {
-        &self.items_file
+    /// The files and folders that the items were read from.
+    pub fn item_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.case_files.iter().chain([&self.items_file])
     }
 
     /// A path that the suite gives, as seen from the current folder.
@@ -119,8 +128,17 @@ impl Suite {
         self.document.place(&child(&spec.pointer, key))
     }
 
+    /// Where a JSON pointer into the suite leads.
+    pub fn place(&self, pointer: &str) -> Place {
+        self.document.place(pointer)
+    }
+
+    /// For a case, `line` is its index.
     pub fn place_of_item(&self, line: u64) -> Place {
-        Place::new(&self.items_file, line)
+        match self.dataset {
+            None if self.items_file == self.document.path => self.place(&format!("/cases/{line}")),
+            _ => Place::new(&self.items_file, line),
+        }
     }
 
     /// Whether a key was reported as unknown or wrong, and may have been meant as what is missing.

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use sealbench_record::{Cast, Counting, SUBJECT};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::document::Document;
+use crate::outside::ProgramTable;
 use crate::{Problems, file};
 
 /// One `[scenario]` or `[[judges]]` table.
@@ -16,11 +17,17 @@ pub struct UseSpec {
     pub source: Option<String>,
     pub blake3: Option<String>,
     pub files: Vec<String>,
+    /// In place of a source.
+    pub program: Option<ProgramTable>,
     pub models: Vec<String>,
+    /// Whether the suite leaves `models` to its default.
+    pub has_default_models: bool,
+    pub apps: Option<Vec<String>>,
+    pub servers: Vec<String>,
     pub negate: bool,
     pub counting: Counting,
     pub settings: Value,
-    pub(crate) pointer: String,
+    pub pointer: String,
     is_named: bool,
 }
 
@@ -98,10 +105,13 @@ impl Uses {
             }
             all_judges.push(push(&mut self.specs, judge));
         }
-        for spec in self.specs[first_new..].iter().filter(|spec| spec.source.is_none()) {
+        for spec in self.specs[first_new..]
+            .iter()
+            .filter(|spec| spec.source.is_none() && spec.program.is_none())
+        {
             if !document.was_dropped(&format!("{}/use", spec.pointer)) {
-                let hint =
-                    "set it to a built-in's name, or to the path of a .py, .js or .wasm file";
+                let hint = "set it to a built-in's name, or to the path of a .py, .js or .wasm file; \
+ a judge may instead have python = \"FILE.py:FUNCTION\", or a list as `command`";
                 problems.add(document.place(&spec.pointer), "`use` is missing", hint);
             }
         }
@@ -115,9 +125,22 @@ impl Uses {
     }
 }
 
-fn spec(table: file::Use, is_judge: bool, pointer: String) -> UseSpec {
+/// Without `use`, a judge's keys may name a program. With it, they are all the plugin's.
+fn take_program(settings: &mut Map<String, Value>) -> Option<ProgramTable> {
+    settings.get("python").or(settings.get("command"))?;
+    let keys = ["python", "command", "interpreter", "workers", "timeout"].into_iter();
+    let own = keys.filter_map(|key| Some((key, settings.shift_remove(key)?)));
+    serde_json::from_value(Value::from_iter(own)).ok()
+}
+
+fn spec(mut table: file::Use, is_judge: bool, pointer: String) -> UseSpec {
+    let program =
+        (is_judge && table.r#use.is_none()).then(|| take_program(&mut table.settings)).flatten();
+    let named = program
+        .as_ref()
+        .and_then(|program| program.python.as_ref().or_else(|| program.command.as_ref()?.last()));
     // A URL's query may hold a token.
-    let file = table.r#use.as_ref().and_then(|source| source.split(['?', '#']).next());
+    let file = table.r#use.as_ref().or(named).and_then(|source| source.split(['?', '#']).next());
     let stem = file.and_then(|file| Path::new(file).file_stem()?.to_str());
     UseSpec {
         is_judge,
@@ -128,6 +151,10 @@ fn spec(table: file::Use, is_judge: bool, pointer: String) -> UseSpec {
         files: table.files,
         negate: table.negate,
         counting: Counting { advisory: table.advisory, weight: table.weight },
+        program,
+        apps: table.apps,
+        servers: table.servers,
+        has_default_models: table.models.is_none(),
         models: table.models.unwrap_or(if is_judge { Vec::new() } else { vec![SUBJECT.into()] }),
         settings: table.settings.into(),
         pointer,

@@ -6,12 +6,17 @@ use crate::tools::{self, root, run};
 use crate::{Prebuilt, Result};
 
 /// Each package, and where its component is committed.
-const COMPONENTS: [(&str, &str); 9] = [
+const COMPONENTS: [(&str, &str); 14] = [
     ("sealbench-qa", "runner/builtins/components/qa.wasm"),
+    ("sealbench-agent", "runner/builtins/components/agent.wasm"),
+    ("sealbench-dialogue", "runner/builtins/components/dialogue.wasm"),
+    ("sealbench-player", "runner/builtins/components/player.wasm"),
     ("sealbench-match", "runner/builtins/components/match.wasm"),
     ("sealbench-text", "runner/builtins/components/text.wasm"),
     ("sealbench-json", "runner/builtins/components/json.wasm"),
     ("sealbench-usage", "runner/builtins/components/usage.wasm"),
+    ("sealbench-trajectory", "runner/builtins/components/trajectory.wasm"),
+    ("sealbench-evidence", "runner/builtins/components/evidence.wasm"),
     ("probe-scenario", "tests/plugins/probe-scenario.wasm"),
     ("probe-judge", "tests/plugins/probe-judge.wasm"),
     ("conformance-scenario", "tests/conformance/scenario.wasm"),

@@ -1,21 +1,27 @@
 //! `sealbench show`.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
 
 use sealbench_record::seal::SEAL;
-use sealbench_record::{Entry, Episode, REPORT, RunFolder};
+use sealbench_record::{Entry, Episode, Plan, REPORT, RunFolder};
 use sealbench_report::{Exit, Report};
 
 use super::Done;
+use super::init::write_new;
 use crate::args::ShowArgs;
 use crate::failure::{Failure, printed};
 use crate::screen::{DOUBT, Text};
-use crate::{runs, views};
+use crate::views::shell_word;
+use crate::{case_file, runs, views};
 
 pub fn show(args: &ShowArgs) -> Done {
     let folder = runs::find(&args.run)?;
     // Reading it refuses a format that this version does not know.
-    folder.plan()?;
+    let plan = folder.plan()?;
+    if let Some((dir, id)) = args.as_case.as_ref().zip(args.item.as_ref()) {
+        return as_case(&folder, &plan, id, dir);
+    }
     if !folder.file(SEAL).exists() {
         let note = "this run is not sealed: it is still going, or it was killed";
         Text::default().put(DOUBT, "note: ").line(note).print_to_stderr();
@@ -49,10 +55,7 @@ pub fn show(args: &ShowArgs) -> Done {
     printed(waiting.values().flatten().try_for_each(Text::print))?;
 
     if let Some(id) = args.item.as_ref().filter(|_| !has_item) {
-        return Err(Failure::input(
-            format!("this run has no item `{id}`"),
-            "its ids are in scores.jsonl",
-        ));
+        return Err(no_item(id));
     }
     if shown == 0 {
         printed(
@@ -62,6 +65,33 @@ pub fn show(args: &ShowArgs) -> Done {
         )?;
     }
     Ok(Exit::Done)
+}
+
+fn no_item(id: &str) -> Failure {
+    Failure::input(format!("this run has no item `{id}`"), "its ids are in scores.jsonl")
+}
+
+fn as_case(folder: &RunFolder, plan: &Plan, id: &str, dir: &Path) -> Done {
+    let mut last = None;
+    for entry in folder.entries()? {
+        if let Entry::Episode(episode) = entry?
+            && episode.item.id == id
+        {
+            last = Some(episode);
+        }
+    }
+    let files = case_file::of(&*last.ok_or_else(|| no_item(id))?, plan).map_err(|why| {
+        Failure::input(
+            format!("`{id}` cannot be made a case: {why}"),
+            "write one by hand from what `show` prints",
+        )
+    })?;
+    let [case, stub] = ["toml", "jsonl"].map(|ending| format!("{}.{ending}", runs::file_name(id)));
+    let mut said = write_new(dir, vec![(case, files.case), (stub.clone(), files.stub)])?;
+    let (only, stub) = (shell_word(Path::new(id)), shell_word(&dir.join(stub)));
+    said.line("name that folder as `case_folder` in a suite, and reproduce the episode with:");
+    printed(said.line(format!("  sealbench run SUITE --only={only} --stub {stub}")).print())
+        .map(|()| Exit::Done)
 }
 
 /// For each episode that was played again, how many attempts came before its last.

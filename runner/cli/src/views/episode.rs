@@ -40,6 +40,12 @@ fn stage(text: &mut Text, stage: &Stage) {
     if let Some(limit) = stage.reached {
         text.put(DOUBT, "  stopped ").line(format!("at the limit on {}", limit.name()));
     }
+    if let Some(why) = &stage.why_ended {
+        text.put(BOLD, "  ended: ").line(why);
+    }
+    if let Some(state) = &stage.state {
+        text.put(BOLD, "  final state").line("").quote(PLAIN, &state.to_string());
+    }
     if !stage.printed.is_empty() {
         text.put(BOLD, "  printed").line("");
         text.quote(FAINT, &stage.printed);
@@ -107,6 +113,9 @@ fn record(text: &mut Text, number: u32, record: &Record, call: Option<&Call>) {
         text.put(FAINT, "    answer").line("");
     }
     text.quote(PLAIN, &message.text);
+    for (name, value) in record.fields.iter().flat_map(|fields| fields.iter()) {
+        text.put(FAINT, format!("    {name}")).line("").quote(PLAIN, &value.to_string());
+    }
     for image in &message.images {
         text.put(FAINT, format!("    {image}")).line("");
     }

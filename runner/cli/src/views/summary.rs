@@ -1,7 +1,7 @@
 //! The end of a run: the result first, then what went wrong, then where it is kept.
 
 use sealbench_record::{Outcome, Plan, RunLimits, StopReason, Usd};
-use sealbench_report::{Exit, Report, SealedRun, Status};
+use sealbench_report::{Exit, Report, SealedRun, Status, UsageTotals};
 
 use super::format::{
     self, counted, dollars, grouped, milliseconds, outcomes, percent, shell_word, style_of,
@@ -27,6 +27,12 @@ pub fn summary(run: &SealedRun, plan: &Plan) -> Text {
     }
     super::metrics::of_run(&mut text, report);
     accounts(&mut text, report, plan.limits.run);
+    super::plan::uncapped(&mut text, &report.uncapped);
+    if !report.endings.is_empty() {
+        let endings =
+            report.endings.iter().map(|(why, plays)| format!("{} {why}", grouped(*plays)));
+        text.row("endings", excerpt(&Vec::from_iter(endings).join(", ")));
+    }
     if report.filtered > 0 {
         text.row(
             "filtered",
@@ -114,8 +120,7 @@ fn headline(text: &mut Text, report: &Report) {
         .line("");
 }
 
-fn accounts(text: &mut Text, report: &Report, limits: RunLimits) {
-    let usage = &report.usage;
+fn used(usage: &UsageTotals) -> String {
     let tokens = match usage.input_tokens.zip(usage.output_tokens) {
         Some((input, output)) => {
             format!("{} input and {} output tokens", grouped(input), grouped(output))
@@ -123,7 +128,22 @@ fn accounts(text: &mut Text, report: &Report, limits: RunLimits) {
         None => format!("tokens n/a ({} reported none)", grouped(usage.calls_without_usage)),
     };
     let cost = usage.cost_usd.map_or("cost n/a".into(), dollars);
-    text.row("usage", format!("{}, {tokens}, {cost}", counted(usage.calls, "call")));
+    format!("{}, {tokens}, {cost}", counted(usage.calls, "call"))
+}
+
+fn accounts(text: &mut Text, report: &Report, limits: RunLimits) {
+    let usage = &report.usage;
+    if report.uncapped.iter().any(|role| report.models.contains_key(role)) {
+        // The totals are unknown, and each model's own use is not.
+        for (role, model) in &report.models {
+            let is_model = !report.uncapped.contains(role);
+            let used =
+                if is_model { used(&model.usage) } else { counted(model.usage.calls, "call") };
+            text.row("usage", format!("{role}: {used}"));
+        }
+    } else {
+        text.row("usage", used(usage));
+    }
     let others = [
         (usage.failed_tries, "failed"),
         (usage.unsettled_tries, "left in flight"),
@@ -139,8 +159,15 @@ fn accounts(text: &mut Text, report: &Report, limits: RunLimits) {
         text.row("requests", others.join(", "));
     }
     // Where some use is unknown, the limits were charged more than was reported.
-    let differs = usage.charged_tokens != usage.tokens() || usage.charged_usd != usage.cost_usd;
-    if differs && usage.calls + usage.failed_tries + usage.unsettled_tries > 0 {
+    let differs = |usage: &UsageTotals| {
+        usage.calls + usage.failed_tries + usage.unsettled_tries > 0
+            && (usage.charged_tokens != usage.tokens() || usage.charged_usd != usage.cost_usd)
+    };
+    if report
+        .models
+        .iter()
+        .any(|(role, model)| !report.uncapped.contains(role) && differs(&model.usage))
+    {
         let most = usage
             .charged_tokens
             .map(|tokens| counted(tokens, "token"))

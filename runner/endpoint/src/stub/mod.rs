@@ -21,6 +21,8 @@ use crate::{Failure, Request, estimate_tokens};
 use script::{Script, Step};
 pub use server::serve;
 
+/// Where a completion has the fields of a stub that stands in for an app.
+pub(crate) const FIELDS: &str = "fields";
 const QUOTED_BYTES: usize = 120;
 
 #[derive(Default)]
@@ -151,6 +153,7 @@ fn completion(step: &Step, request: &Value, messages: &[Value]) -> Value {
         "id": "chatcmpl-stub",
         "object": "chat.completion",
         "created": 0,
+        FIELDS: step.fields,
         "model": request["model"],
         "choices": [{ "index": 0, "text": request.get("prompt").and(message.get("content")), "message": message, "finish_reason": finish }],
         "usage": { "prompt_tokens": input, "completion_tokens": output, "total_tokens": total },

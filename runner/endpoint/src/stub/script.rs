@@ -9,11 +9,12 @@ use serde_json::{Map, Value};
 use super::Stub;
 use crate::{SetupProblem, estimate_tokens};
 
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 12] = [
     "prompt",
     "reply",
     "reasoning",
     "tool_calls",
+    "fields",
     "finish_reason",
     "usage",
     "delay",
@@ -29,6 +30,7 @@ pub struct Step {
     pub reasoning: Option<String>,
     #[serde(default)]
     pub tool_calls: Vec<ScriptedCall>,
+    pub fields: Option<Map<String, Value>>,
     pub finish_reason: Option<String>,
     pub usage: Option<ScriptedUsage>,
     #[serde(default, deserialize_with = "duration")]

@@ -1,5 +1,7 @@
 //! The one way out of the sandbox: permit, reserve, perform, journal.
 
+mod consult;
+mod converse;
 mod perform;
 mod permit;
 mod recover;
@@ -11,11 +13,12 @@ use sealbench_record::{
     Answer, Check, Episode, EpisodeLimits, Error, Event, Finish, Limit, Message, Record, Recorder,
     Remaining, Stage, Usage, millis,
 };
-use sealbench_sandbox::{Chat, Halt, Host, Note, Reply};
+use sealbench_sandbox::{Ask, Chat, Halt, Host, Note, Reply, Told};
 
 use crate::allowance::Allowance;
 use crate::budget::Account;
 use crate::conversation::{self, Conversation, InputSize};
+use crate::outside::Visits;
 use crate::prepare::LoadedPlugin;
 use crate::recall::Keys;
 use crate::role::Role;
@@ -26,6 +29,7 @@ pub struct Door<'a, 'run> {
     run: &'run Run,
     recorder: &'a mut Recorder,
     account: Option<&'a mut Account<'run>>,
+    visits: &'a mut Visits,
     plugin: &'run LoadedPlugin,
     allowance: Allowance,
     conversation: Conversation,
@@ -52,6 +56,7 @@ impl<'a, 'run> Door<'a, 'run> {
         run: &'run Run,
         recorder: &'a mut Recorder,
         account: Option<&'a mut Account<'run>>,
+        visits: &'a mut Visits,
         plugin: &'run LoadedPlugin,
         limits: EpisodeLimits,
     ) -> Self {
@@ -61,6 +66,7 @@ impl<'a, 'run> Door<'a, 'run> {
             run,
             recorder,
             account,
+            visits,
             plugin,
             allowance,
             conversation,
@@ -100,6 +106,10 @@ impl<'a, 'run> Door<'a, 'run> {
         for tool_call in &mut record.message.tool_calls {
             self.tool_calls_made += 1;
             tool_call.id = format!("call_{}", self.tool_calls_made);
+            // Some servers write nothing for a tool that takes nothing.
+            if tool_call.arguments.trim().is_empty() {
+                tool_call.arguments = "{}".into();
+            }
         }
         (record.model, record.turn) = (Some(call.name.into()), self.allowance.turns);
         let usage = answer.usage.unwrap_or_else(|| {
@@ -114,13 +124,14 @@ impl<'a, 'run> Door<'a, 'run> {
             self.recorder.note(event(call.number, answer));
             return Err(self.reach(Limit::Time));
         }
-        let (message, logprobs) = (record.message.clone(), record.logprobs.clone());
+        let (message, logprobs, fields) =
+            (record.message.clone(), record.logprobs.clone(), record.fields.clone());
         let number = *answer.record.insert(self.add_record(record));
         self.recorder.note(event(call.number, answer));
         if let Some(limit) = call.shrunk_by.filter(|_| cut_off) {
             self.reach(limit);
         }
-        Ok(Reply { number, message, cut_off, logprobs })
+        Ok(Reply { number, message, cut_off, logprobs, fields, tokens: usage.total() })
     }
 
     fn reach(&mut self, limit: Limit) -> Limit {
@@ -142,21 +153,8 @@ impl<'a, 'run> Door<'a, 'run> {
 fn answer(call: &Admitted, completion: Completion, took: Duration) -> (Record, Answer) {
     let Completion { record, finish, usage, usd, served_by, first_token } = completion;
     let usd = usd.or_else(|| call.role.cost(&usage?));
-    let (ms, first_token_ms) = (millis(took), first_token.map(millis));
-    (
-        record,
-        Answer {
-            record: None,
-            undelivered: None,
-            finish,
-            usage,
-            usd,
-            served_by,
-            ms,
-            first_token_ms,
-            reused: false,
-        },
-    )
+    let first_token_ms = first_token.map(millis);
+    (record, Answer { usage, usd, served_by, first_token_ms, ..Answer::new(finish, millis(took)) })
 }
 
 impl Host for Door<'_, '_> {
@@ -175,11 +173,12 @@ impl Host for Door<'_, '_> {
             Ok(call) => call,
             Err(limit) => return Ok(Err(limit)),
         };
+        let Some(client) = call.role.client() else { return Box::pin(self.converse(&call)).await };
         match self.recall(&call)? {
             Some(paid) => {
                 Ok(self.deliver(&call, paid, |call, answer| Event::Recalled { call, answer }))
             }
-            None => self.perform(&call).await,
+            None => self.perform(&call, client).await,
         }
     }
 
@@ -202,6 +201,10 @@ impl Host for Door<'_, '_> {
         let left = self.run.or_abort(earlier).flatten().unwrap_or_else(|| self.allowance.left());
         self.recorder.note(Event::Read(left));
         left
+    }
+
+    async fn ask(&mut self, ask: Ask) -> Result<Told, Halt> {
+        self.consult(ask).await
     }
 
     fn worked(&mut self, cpu: Duration) -> Result<(), Halt> {

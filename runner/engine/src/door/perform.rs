@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use sealbench_endpoint::{Chat, Request, Retries};
+use sealbench_endpoint::{Chat, Client, Request, Retries};
 use sealbench_record::{
     Amount, Cause, Event, Fault, FaultKind, Limit, Reservation, RunFolder, millis,
 };
@@ -17,8 +17,10 @@ impl<'run> Door<'_, 'run> {
     pub(super) async fn perform(
         &mut self,
         call: &Admitted<'run>,
+        client: &Client,
     ) -> Result<Result<Reply, Limit>, Halt> {
-        let request = self.request(call).inspect_err(|_| self.recorder.note(Event::Refused))?;
+        let request =
+            self.request(call, client).inspect_err(|_| self.recorder.note(Event::Refused))?;
         let (role, delivery) = (call.role, &call.role.model.delivery);
         let (mut retries, answers_before) = (Retries::new(delivery), role.answers());
         loop {
@@ -26,8 +28,7 @@ impl<'run> Door<'_, 'run> {
             let deadline =
                 Duration::from_millis(delivery.timeout_ms).min(self.allowance.longest_try());
             let sent = Instant::now();
-            let send =
-                self.run.control.abort.run_until_cancelled(role.client.send(&request, deadline));
+            let send = self.run.control.abort.run_until_cancelled(client.send(&request, deadline));
             let failure = match send.await.ok_or(Halt::RunStopped)? {
                 Ok(completion) => {
                     slot.answered(completion.usage.map(|usage| usage.total()));
@@ -69,7 +70,7 @@ impl<'run> Door<'_, 'run> {
         }
     }
 
-    fn request(&self, call: &Admitted) -> Result<Request, Halt> {
+    fn request(&self, call: &Admitted, client: &Client) -> Result<Request, Halt> {
         let stage = self.stage();
         let asked = &stage.calls[call.number as usize].request;
         let ceiling = call.role.model.delivery.max_request_bytes;
@@ -94,9 +95,7 @@ impl<'run> Door<'_, 'run> {
         let (messages, tools) = (stage.messages(asked).collect(), stage.tools(asked));
         let chat =
             Chat { messages, tools, max_output_tokens: call.cap, options: &asked.options, images };
-        let request = call
-            .role
-            .client
+        let request = client
             .request(&chat, call.input.at_least)
             .map_err(|why| Halt::broke(Cause::Denied, why))?;
         if request.bytes() > ceiling { Err(too_large()) } else { Ok(request) }
@@ -154,7 +153,7 @@ impl<'run> Door<'_, 'run> {
         Ok(())
     }
 
-    fn flush(&mut self) -> Result<(), Halt> {
+    pub(super) fn flush(&mut self) -> Result<(), Halt> {
         let flushed = self.recorder.flush(&self.run.journal);
         self.or_stop(flushed)
     }

@@ -22,6 +22,13 @@ impl<'run> Door<'_, 'run> {
             return Err(Halt::broke(Cause::Denied, message));
         };
         self.check_form(&chat)?;
+        if role.client().is_none() && chat.messages.iter().any(|message| !message.images.is_empty())
+        {
+            return Err(Halt::broke(
+                Cause::Denied,
+                format!("`{name}` is an app or a program, and takes no images"),
+            ));
+        }
         let stage = self.recorder.episode().current();
         if let Some(limit) = stage.reached {
             return Ok(Err(limit));
@@ -72,7 +79,7 @@ impl<'run> Door<'_, 'run> {
             "a raw completion is one message of text, with no tools or schema"
         } else if images.any(|image| !self.run.images.contains(image)) {
             "it sent an image that is not one of the items'; list its field in `images` under [dataset] or the case"
-        } else if self.plugin.plugin.description.calls_once && !self.stage().calls.is_empty() {
+        } else if self.plugin.description.calls_once && !self.stage().calls.is_empty() {
             "it said that it calls a model once, and called again"
         } else {
             return Ok(());
@@ -94,7 +101,7 @@ impl<'run> Door<'_, 'run> {
     }
 
     /// The sandbox bounds each request; only here is it known how much of one is new.
-    fn count_sent(&mut self, bytes: usize) -> Result<(), Halt> {
+    pub(super) fn count_sent(&mut self, bytes: usize) -> Result<(), Halt> {
         self.bytes_sent += bytes + RECORD_OVERHEAD_BYTES;
         let limit_mb = self.run.plan.limits.plugin.output_mb;
         if self.bytes_sent > (limit_mb as usize) << 20 {

@@ -13,7 +13,7 @@ pub fn check(suite: &Suite, plugins: &[Option<LoadedPlugin>], problems: &mut Pro
         cast.judges.iter().all(|&judge| suite.uses[judge].counting.advisory)
             && plugins[cast.scenario]
                 .as_ref()
-                .is_some_and(|loaded| !loaded.plugin.description.makes_checks)
+                .is_some_and(|loaded| !loaded.description.makes_checks)
     };
     if let Some(cast) = suite.casts.iter().find(is_unjudged).filter(|_| !suite.has_faulty_keys()) {
         let is_script =

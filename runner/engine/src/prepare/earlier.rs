@@ -86,6 +86,10 @@ fn is_same(was: &Model, now: &Model) -> bool {
             Endpoint::Live { model: a, api: a_api, .. },
             Endpoint::Live { model: b, api: b_api, .. },
         ) => (a, a_api) == (b, b_api),
+        (Endpoint::App { name: a, .. }, Endpoint::App { name: b, .. }) => a == b,
+        (Endpoint::Program { source: a, .. }, Endpoint::Program { source: b, .. }) => {
+            a.as_ref().map(|pin| &pin.blake3) == b.as_ref().map(|pin| &pin.blake3)
+        }
         _ => false,
     };
     is_same_model && was.max_output_tokens == now.max_output_tokens

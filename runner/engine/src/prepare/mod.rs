@@ -3,7 +3,9 @@
 mod casts;
 mod earlier;
 mod git;
+mod grants;
 mod models;
+mod outside;
 mod plugins;
 mod preflight;
 mod worst_case;
@@ -15,12 +17,13 @@ use std::time::SystemTime;
 use sealbench_endpoint::holds_secret;
 use sealbench_record::{Blob, Endpoint, FORMAT, Plan, RunFolder, SubjectFlags};
 use sealbench_sandbox::Sandbox;
-use sealbench_suite::{Images, Items, ModelSource, Overrides, Place, Problems, Suite};
+use sealbench_suite::{Images, Items, ModelSource, Overrides, Place, Problems, Suite, Variables};
 
+use crate::outside::Outside;
 use crate::role::Role;
 pub use earlier::Earlier;
 pub use models::load_stub;
-pub use plugins::LoadedPlugin;
+pub use plugins::{Code, LoadedPlugin};
 
 pub struct Options {
     pub overrides: Overrides,
@@ -37,6 +40,7 @@ pub struct Prepared {
     /// In the order of the plan's.
     pub(crate) plugins: Vec<LoadedPlugin>,
     pub(crate) roles: BTreeMap<String, Role>,
+    pub(crate) outside: Outside,
     pub(crate) items: Items,
     pub(crate) images: BTreeSet<String>,
     image_files: Images,
@@ -81,7 +85,7 @@ async fn try_prepare(
 ) -> Option<Prepared> {
     inputs.push(Suite::file(path));
     let (suite, mut items) = Suite::load(path, &options.overrides, problems)?;
-    inputs.push(suite.items_file().into());
+    inputs.extend(suite.item_files().cloned());
     inputs.extend(suite.models.values().filter_map(|model| match &model.source {
         Some(ModelSource::Stub { path, .. }) => Some(path.clone()),
         _ => None,
@@ -102,12 +106,23 @@ async fn try_prepare(
     }
     let blobs = library.into_blobs();
     casts::check(&suite, &plugins, problems);
-    let images = preflight::check(&suite, &mut plugins, &mut items, problems).await;
+    let pinned = Vec::from_iter(plugins.iter().flatten().map(|loaded| &loaded.pinned));
+    let outside::SetUp { outside, endpoints, apps, servers } =
+        outside::set_up(&suite, &options, &pinned, inputs, problems);
+    let images = preflight::check(&suite, &endpoints, &mut plugins, &mut items, problems).await;
     let images =
         images.map_err(|error| problems.add_temporary_file_error(suite.path(), &error)).ok();
-    let roles = models::connect(&suite, &options, problems);
+    // The roles of a plugin that did not load are checked all the same.
+    let granted =
+        suite.uses.iter().zip(&plugins).map(|(spec, loaded)| {
+            &loaded.as_ref().map_or(&spec.models, |it| &it.pinned.models)[..]
+        });
+    let roles = models::connect(&suite, &options, &Vec::from_iter(granted), endpoints, problems);
 
     let plugins: Vec<_> = plugins.into_iter().collect::<Option<_>>()?;
+    if options.needs_keys && problems.is_empty() {
+        outside::warm(&suite, &outside, &plugins, problems).await;
+    }
     let (place, images) = (Place::new(suite.path(), None), images?);
     let plan = Plan {
         format: FORMAT,
@@ -130,6 +145,8 @@ async fn try_prepare(
         plugins: plugins.iter().map(|plugin| plugin.pinned.clone()).collect(),
         casts: suite.casts,
         models: roles.iter().map(|(name, role)| (name.clone(), role.model.clone())).collect(),
+        apps,
+        servers,
         limits: suite.limits,
         concurrency: options.concurrency,
     };
@@ -137,7 +154,21 @@ async fn try_prepare(
         Some(earlier) => earlier.continued(plan, place, problems),
         None => Plan { git: git::state_of(Path::new(&plan.suite.path)), ..plan },
     };
-    Some(Prepared { plan, plugins, roles, items, images, image_files: suite.images, blobs })
+    Some(Prepared {
+        plan,
+        plugins,
+        roles,
+        outside,
+        items,
+        images,
+        image_files: suite.images,
+        blobs,
+    })
+}
+
+/// The process's own wins, and a `.env` file is read only if it is needed.
+fn variable<'a>(name: &str, dotenv: impl FnOnce() -> &'a Variables) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty()).or_else(|| dotenv().get(name))
 }
 
 fn without_secrets(flags: SubjectFlags) -> SubjectFlags {

@@ -9,7 +9,7 @@ use sealbench_record::{Endpoint, LiveModel, Model, Pin, Price, SUBJECT};
 use sealbench_suite::{ModelSource, ModelSpec, Place, Problems, Suite, read_json_rows};
 
 use super::Options;
-use crate::role::Role;
+use crate::role::{Backend, Role};
 
 /// Which kinds of limit count a role's calls.
 #[derive(Clone, Copy)]
@@ -18,21 +18,22 @@ struct Caps {
     money: bool,
 }
 
+/// `granted` has the roles of each of the suite's plugins, and `outside` those that are no model.
 pub fn connect(
     suite: &Suite,
     options: &Options,
+    granted: &[&[String]],
+    mut outside: BTreeMap<String, Endpoint>,
     problems: &mut Problems,
 ) -> BTreeMap<String, Role> {
     let problems = RefCell::new(problems);
     // A .env file that this suite does not need may be in any state.
     let dotenv = LazyCell::new(|| suite.variables(&mut problems.borrow_mut()));
-    let variable = |name: &str| {
-        std::env::var(name).ok().filter(|value| !value.is_empty()).or_else(|| dotenv.get(name))
-    };
+    let variable = |name: &str| super::variable(name, || &dotenv);
 
     let mut roles = BTreeMap::new();
     for (name, spec) in &suite.models {
-        let Some(caps) = caps_over(name, suite) else { continue };
+        let Some(caps) = caps_over(name, suite, granted) else { continue };
         let mut found = Vec::new();
         let pinned_price = options.resumes.as_ref().and_then(|earlier| earlier.price_of(name));
         let connected = match &spec.source {
@@ -40,7 +41,11 @@ pub fn connect(
                 let stub =
                     load_stub(path, as_written, spec.place.clone(), &mut problems.borrow_mut());
                 stub.map(|(stub, pin)| {
-                    (Client::stub(stub), Endpoint::Stub(pin), spec.price.clone())
+                    (
+                        Backend::Model(Client::stub(stub).into()),
+                        Endpoint::Stub(pin),
+                        spec.price.clone(),
+                    )
                 })
             }
             Some(ModelSource::Live(live)) => {
@@ -59,11 +64,15 @@ pub fn connect(
                     connect_live(spec, live, caps, options.needs_keys, &variable, &mut found);
                 live.map_err(|problem| found.push(problem)).ok()
             }
-            None => None,
+            _ => outside.remove(name).map(|endpoint| (Backend::Outside, endpoint, None)),
         };
-        if let Some((client, endpoint, price)) = connected {
+        if let Some((backend, endpoint, price)) = connected {
             let price = pinned_price.or(price);
-            if caps.money && price.is_none() && !spec.has_faulty_price {
+            if caps.money
+                && endpoint.item_fields().is_none()
+                && price.is_none()
+                && !spec.has_faulty_price
+            {
                 let message = format!("a money limit covers model `{name}`, which has no price");
                 let hint = format!(
                     "set price = {{ input = …, output = … }} under [models.{name}], in dollars per million tokens"
@@ -79,7 +88,7 @@ pub fn connect(
                 sampling,
                 delivery: spec.delivery,
             };
-            roles.insert(name.clone(), Role::new(client, model));
+            roles.insert(name.clone(), Role::new(backend, model));
         }
         found.into_iter().for_each(|found| {
             problems.borrow_mut().add(spec.place.clone(), found.message, found.hint)
@@ -89,10 +98,10 @@ pub fn connect(
 }
 
 /// `None` if no plugin is granted the role.
-fn caps_over(role: &String, suite: &Suite) -> Option<Caps> {
+fn caps_over(role: &String, suite: &Suite, granted: &[&[String]]) -> Option<Caps> {
     let limits = &suite.limits;
-    let users = suite.uses.iter().filter(|plugin| plugin.models.contains(role));
-    let own = users.map(|plugin| if plugin.is_judge { limits.judge } else { limits.episode });
+    let users = suite.uses.iter().zip(granted).filter(|(_, roles)| roles.contains(role));
+    let own = users.map(|(plugin, _)| if plugin.is_judge { limits.judge } else { limits.episode });
     let with_run = own.map(|own| Caps {
         tokens: own.tokens.or(limits.run.tokens).is_some(),
         money: own.usd.or(limits.run.usd).is_some(),
@@ -107,7 +116,7 @@ fn connect_live(
     needs_keys: bool,
     variables: Variables,
     found: &mut Vec<SetupProblem>,
-) -> Result<(Client, Endpoint, Option<Price>), SetupProblem> {
+) -> Result<(Backend, Endpoint, Option<Price>), SetupProblem> {
     let address = Address::new(live, variables)?;
     found.extend(address.check(
         &spec.sampling,
@@ -123,7 +132,9 @@ fn connect_live(
         Credentials::gather(&address, live, if needs_keys { variables } else { &stand_in })?;
     let endpoint = address.public(live);
     Ok((
-        Client::live(address, credentials, spec.sampling.clone(), &spec.delivery)?,
+        Backend::Model(
+            Client::live(address, credentials, spec.sampling.clone(), &spec.delivery)?.into(),
+        ),
         endpoint,
         price,
     ))

@@ -1,20 +1,34 @@
-//! Loads the suite's plugins, and checks their settings and grants.
+//! Loads the suite's plugins, and checks their settings.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use sealbench_outside::Program;
 use sealbench_package::{Error, Files, read_data};
 use sealbench_record::{Blob, EpisodeLimits, Limits, Pin, PluginUse};
-use sealbench_sandbox::{Kind, Plugin, Sandbox};
+use sealbench_sandbox::{Description, Grants, Kind, Plugin, Sandbox};
+use sealbench_suite::outside::ProgramTable;
 use sealbench_suite::{Problems, Settings, Suite, UseSpec};
 
-use super::Options;
+use super::grants::{self, Granted};
+use super::{Options, outside};
 use crate::locate::Source;
+
+#[derive(Clone)]
+pub enum Code {
+    Sandboxed(Plugin),
+    /// A judge that is the user's own program.
+    Program(Arc<Program>),
+}
 
 /// One use of a plugin, ready to run.
 pub struct LoadedPlugin {
-    pub plugin: Arc<Plugin>,
+    pub code: Code,
+    pub kind: Kind,
+    pub description: Arc<Description>,
+    /// A role that the suite does not have, for which its items are skipped.
+    pub lacks: Option<String>,
     pub settings: Settings,
     pub pinned: PluginUse,
     /// Whether its settings are fit to be shown to it.
@@ -23,13 +37,16 @@ pub struct LoadedPlugin {
 
 impl LoadedPlugin {
     pub fn limits(&self, limits: &Limits) -> EpisodeLimits {
-        if self.plugin.kind() == Kind::Judge { limits.judge } else { limits.episode }
+        if self.kind == Kind::Judge { limits.judge } else { limits.episode }
     }
 }
 
 #[derive(Clone)]
 struct Opened {
-    plugin: Arc<Plugin>,
+    code: Code,
+    description: Arc<Description>,
+    source: String,
+    is_builtin: bool,
     identity: String,
     runtime: Option<String>,
     files: Vec<Pin>,
@@ -45,6 +62,7 @@ pub struct Library<'a> {
     options: &'a Options,
     inputs: &'a mut Vec<PathBuf>,
     opened: HashMap<Key<'a>, Result<Opened, Error>>,
+    programs: HashMap<String, Option<outside::PinnedProgram>>,
     blobs: HashMap<blake3::Hash, Blob>,
 }
 
@@ -55,12 +73,124 @@ impl<'a> Library<'a> {
         options: &'a Options,
         inputs: &'a mut Vec<PathBuf>,
     ) -> Self {
-        Self { sandbox, suite, options, inputs, opened: HashMap::new(), blobs: HashMap::new() }
+        Self {
+            sandbox,
+            suite,
+            options,
+            inputs,
+            opened: HashMap::new(),
+            programs: HashMap::new(),
+            blobs: HashMap::new(),
+        }
     }
 
     pub async fn load(&mut self, index: usize, problems: &mut Problems) -> Option<LoadedPlugin> {
         let (suite, spec) = (self.suite, &self.suite.uses[index]);
         let kind = if spec.is_judge { Kind::Judge } else { Kind::Scenario };
+        let Opened { mut code, description, source, is_builtin, identity, runtime, files } =
+            match &spec.program {
+                Some(table) => self.open_program(spec, table, problems)?,
+                None => self.open_once(index, kind, problems).await?,
+            };
+        let Granted { models, apps, servers, lacks } =
+            grants::resolve(suite, spec, &description, is_builtin, problems);
+        if let Code::Sandboxed(plugin) = code {
+            let offered =
+                apps.iter().map(|name| (name.clone(), outside::app_use(&suite.apps[name])));
+            code =
+                Code::Sandboxed(plugin.granting(Grants {
+                    apps: offered.collect(),
+                    has_servers: !servers.is_empty(),
+                }));
+        }
+        let problems_before = problems.count();
+        let settings = suite.settings(spec, &description.settings_schema, problems)?;
+        let pinned = PluginUse {
+            name: spec.name.clone(),
+            source,
+            plugin: description.name.clone(),
+            version: description.version.clone(),
+            blake3: identity,
+            runtime,
+            files,
+            settings: spec.settings.clone(),
+            templates: settings.template_pointers(),
+            models,
+            apps,
+            servers,
+            unconfined: spec.program.is_some(),
+            negated: spec.negate,
+            counting: spec.counting,
+            aggregates: spec.is_judge && description.aggregates,
+        };
+        Some(LoadedPlugin {
+            code,
+            kind,
+            description,
+            settings,
+            pinned,
+            lacks,
+            is_usable: problems.count() == problems_before,
+        })
+    }
+
+    /// Judges that name the same program share its workers.
+    fn open_program(
+        &mut self,
+        spec: &UseSpec,
+        table: &ProgramTable,
+        problems: &mut Problems,
+    ) -> Option<Opened> {
+        let key = format!("{table:?}");
+        if !self.programs.contains_key(&key) {
+            let program = outside::program(
+                self.suite,
+                self.options,
+                table,
+                &spec.pointer,
+                self.inputs,
+                problems,
+            );
+            self.programs.insert(key.clone(), program);
+        }
+        let (program, source) = self.programs[&key].clone()?;
+        let blob = source.unwrap_or_else(|| Blob::new(program.command().into_bytes()));
+        let (identity, source) =
+            (blob.hash().to_string(), table.python.clone().unwrap_or_else(|| program.command()));
+        self.blobs.insert(blob.hash(), blob);
+        let (version, models, skips_without, inspects_apps, makes_checks, calls_once, aggregates) =
+            Default::default();
+        let (name, settings_schema) = (spec.name.clone(), "{}".into());
+        let description = Description {
+            name,
+            version,
+            settings_schema,
+            models,
+            skips_without,
+            inspects_apps,
+            makes_checks,
+            calls_once,
+            aggregates,
+        };
+        let (code, description) = (Code::Program(program), description.into());
+        Some(Opened {
+            code,
+            description,
+            source,
+            is_builtin: false,
+            identity,
+            runtime: None,
+            files: Vec::new(),
+        })
+    }
+
+    async fn open_once(
+        &mut self,
+        index: usize,
+        kind: Kind,
+        problems: &mut Problems,
+    ) -> Option<Opened> {
+        let (suite, spec) = (self.suite, &self.suite.uses[index]);
         let written = spec.source.as_deref()?;
         let (source, key) = (Source::of(written), (kind, written, &spec.blake3, &*spec.files));
         if !self.opened.contains_key(&key) {
@@ -69,34 +199,7 @@ impl<'a> Library<'a> {
         }
         let report =
             |error: Error| problems.add(suite.place_of(spec, "use"), error.message, error.hint);
-        let Opened { plugin, identity, runtime, files } =
-            self.opened[&key].clone().map_err(report).ok()?;
-
-        let description = &plugin.description;
-        check_grants(suite, spec, kind, &description.models, problems);
-        let problems_before = problems.count();
-        let settings = suite.settings(spec, &description.settings_schema, problems)?;
-        let pinned = PluginUse {
-            name: spec.name.clone(),
-            source: source.to_string(),
-            plugin: description.name.clone(),
-            version: description.version.clone(),
-            blake3: identity,
-            runtime,
-            files,
-            settings: spec.settings.clone(),
-            templates: settings.template_pointers(),
-            models: spec.models.clone(),
-            negated: spec.negate,
-            counting: spec.counting,
-            aggregates: spec.is_judge && description.aggregates,
-        };
-        Some(LoadedPlugin {
-            plugin,
-            settings,
-            pinned,
-            is_usable: problems.count() == problems_before,
-        })
+        self.opened[&key].clone().map_err(report).ok()
     }
 
     async fn open(
@@ -121,7 +224,10 @@ impl<'a> Library<'a> {
             .extend(package.blobs().chain(data.values()).map(|blob| (blob.hash(), blob.clone())));
         let pin = |(path, blob): (String, Blob)| Pin { path, blake3: blob.hash().to_string() };
         Ok(Opened {
-            plugin: plugin.into(),
+            description: plugin.description.clone(),
+            code: Code::Sandboxed(plugin),
+            source: source.to_string(),
+            is_builtin: matches!(source, Source::Builtin(_)),
             identity: package.identity().to_string(),
             runtime: package.script().map(|script| script.runtime.clone()),
             files: data.into_iter().map(pin).collect(),
@@ -131,24 +237,5 @@ impl<'a> Library<'a> {
     /// All that the run must keep of its plugins.
     pub fn into_blobs(self) -> Vec<Blob> {
         self.blobs.into_values().collect()
-    }
-}
-
-fn check_grants(
-    suite: &Suite,
-    spec: &UseSpec,
-    kind: Kind,
-    needed: &[String],
-    problems: &mut Problems,
-) {
-    let (kind, name, place) = (kind.name(), &spec.name, || suite.place_of(spec, "models"));
-    for role in needed.iter().filter(|role| !spec.models.contains(role)) {
-        let message = format!("{kind} `{name}` needs model `{role}`, which it was not granted");
-        problems.add(place(), message, format!("add \"{role}\" to this {kind}'s `models`"));
-    }
-    for role in spec.models.iter().filter(|role| !suite.models.contains_key(*role)) {
-        let message =
-            format!("{kind} `{name}` is granted model `{role}`, which the suite does not have");
-        problems.add(place(), message, format!("add a [models.{role}] table"));
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use sealbench_record::Item;
+use sealbench_record::{Endpoint, Item};
 use sealbench_sandbox::{Finding, FindingSubject};
-use sealbench_suite::{Items, Place, Problems, Suite};
+use sealbench_suite::{Items, Place, Problems, Suite, suggest};
 
-use super::LoadedPlugin;
+use super::{Code, LoadedPlugin};
 use crate::conversation::json_bytes;
 
 const BATCH_ITEMS: usize = 256;
@@ -16,6 +16,7 @@ const BATCH_BYTES: usize = 1 << 20;
 /// Returns the names of the items' images.
 pub async fn check(
     suite: &Suite,
+    endpoints: &BTreeMap<String, Endpoint>,
     plugins: &mut [Option<LoadedPlugin>],
     items: &mut Items,
     problems: &mut Problems,
@@ -32,6 +33,12 @@ pub async fn check(
         }
         let mut by_plugin = BTreeMap::<usize, Vec<_>>::new();
         for row in &batch {
+            let mut cast =
+                suite.casts[row.1.cast].plugins().filter_map(|index| plugins[index].as_ref());
+            if let Some(role) = cast.find_map(|loaded| loaded.lacks.as_ref()) {
+                preflight.items.skip_item(&row.1.id, format!("the suite has no [models.{role}]"));
+                continue;
+            }
             images.extend(suite.images.of(&row.1).map(String::from));
             suite.casts[row.1.cast]
                 .plugins()
@@ -39,6 +46,7 @@ pub async fn check(
         }
         for (index, rows) in by_plugin {
             preflight.render(index, plugins[index].as_ref(), &rows);
+            preflight.find_fields(index, plugins[index].as_ref(), endpoints, &rows);
             preflight.ask(index, plugins[index].as_mut(), &rows).await;
         }
     }
@@ -76,6 +84,25 @@ impl Preflight<'_> {
         }
     }
 
+    /// Those that go to the apps and programs which the plugin talks to.
+    fn find_fields(
+        &mut self,
+        index: usize,
+        plugin: Option<&LoadedPlugin>,
+        endpoints: &BTreeMap<String, Endpoint>,
+        rows: &[&(u64, Item)],
+    ) {
+        for role in plugin.iter().flat_map(|plugin| &plugin.pinned.models) {
+            for name in endpoints.get(role).and_then(Endpoint::item_fields).unwrap_or_default() {
+                for row in rows.iter().filter(|row| !row.1.fields.contains_key(name)) {
+                    let message = format!("`{role}` needs `{name}`, which is missing or hidden");
+                    let hint = suggest(name, row.1.fields.keys().map(String::as_str), "fields");
+                    self.report_item(index, row, &message, hint);
+                }
+            }
+        }
+    }
+
     /// Shows the plugin its settings and these items. One that fails is not asked again.
     async fn ask(
         &mut self,
@@ -85,15 +112,14 @@ impl Preflight<'_> {
     ) {
         let Some(loaded) = plugin.filter(|plugin| plugin.is_usable) else { return };
         let (suite, spec) = (self.suite, &self.suite.uses[index]);
+        let Code::Sandboxed(plugin) = &loaded.code else { return };
         let shown = Vec::from_iter(rows.iter().map(|(_, item)| item));
         let findings =
-            loaded.plugin.check(loaded.settings.unrendered(), &shown).await.unwrap_or_else(
-                |error| {
-                    let message = format!("`{}` could not check the suite: {error}", spec.name);
-                    let hint = Some("correct the plugin's `check`".into());
-                    vec![Finding { subject: FindingSubject::Setting("use".into()), message, hint }]
-                },
-            );
+            plugin.check(loaded.settings.unrendered(), &shown).await.unwrap_or_else(|error| {
+                let message = format!("`{}` could not check the suite: {error}", spec.name);
+                let hint = Some("correct the plugin's `check`".into());
+                vec![Finding { subject: FindingSubject::Setting("use".into()), message, hint }]
+            });
         for Finding { subject, message, hint } in findings {
             let hint = hint.unwrap_or_else(|| format!("see what `{}` expects", spec.name));
             match subject {

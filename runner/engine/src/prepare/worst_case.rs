@@ -5,9 +5,9 @@ use std::io;
 use std::time::Duration;
 
 use sealbench_record::{Check, Episode, EpisodeLimits, Limit, Remaining, Usd};
-use sealbench_sandbox::{Chat, Halt, Host, Kind, Note, Reply};
+use sealbench_sandbox::{Ask, Chat, Halt, Host, Kind, Note, Reply, Told};
 
-use super::{LoadedPlugin, Prepared};
+use super::{Code, LoadedPlugin, Prepared};
 use crate::conversation::{self, Conversation};
 use crate::episode::seed;
 use crate::role::Role;
@@ -32,7 +32,9 @@ impl Prepared {
     async fn most_for(&self, loaded: &LoadedPlugin, episode: &Episode) -> Option<Usd> {
         let limits = loaded.limits(&self.plan.limits);
         let mut dearest = Usd(0);
-        for role in &loaded.pinned.models {
+        // What an app or a program spends is outside any bound, as the plan says beside this.
+        for role in loaded.pinned.models.iter().filter(|role| self.roles[*role].client().is_some())
+        {
             let (input, output) = self
                 .roles
                 .get(role)?
@@ -46,9 +48,12 @@ impl Prepared {
             return Some(dearest);
         }
         let mut rehearsal = Rehearsal { episode, roles: &self.roles, limits, most: Some(Usd(0)) };
-        if loaded.plugin.description.calls_once && loaded.plugin.kind() == Kind::Scenario {
+        if let Code::Sandboxed(plugin) = &loaded.code
+            && loaded.description.calls_once
+            && loaded.kind == Kind::Scenario
+        {
             let settings = loaded.settings.render(&episode.item).ok()?.to_string();
-            loaded.plugin.play(settings, seed(self.plan.seed, episode), &mut rehearsal).await;
+            plugin.play(settings, seed(self.plan.seed, episode), &mut rehearsal).await;
         } else {
             rehearsal.most = None;
         }
@@ -98,6 +103,14 @@ impl Host for Rehearsal<'_> {
 
     fn left(&mut self) -> Remaining {
         self.limits
+    }
+
+    async fn ask(&mut self, ask: Ask) -> Result<Told, Halt> {
+        if matches!(ask, Ask::SetState(_) | Ask::SetEnding(_)) {
+            return Ok(Told::Nothing);
+        }
+        self.most = None;
+        Err(Halt::RunStopped)
     }
 
     fn worked(&mut self, _: Duration) -> Result<(), Halt> {

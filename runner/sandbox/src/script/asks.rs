@@ -2,14 +2,14 @@
 //! its author sees the line.
 
 use sealbench_package::Language;
-use sealbench_record::ToolCall;
+use sealbench_record::{Probe, ToolCall};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use wasmtime::Result;
 
 use super::{facts, read};
 use crate::bindings::runtime::RuntimeImports;
-use crate::bindings::{files, model, transcript, types};
+use crate::bindings::{app, files, model, tools, transcript, types};
 use crate::instance::State;
 
 #[derive(Deserialize)]
@@ -33,6 +33,20 @@ enum Ask {
         reason: String,
     },
     Left,
+    SetState(Value),
+    SetEnding(String),
+    Requests(String),
+    Tools,
+    Call(ToolCall),
+    Fault {
+        call: ToolCall,
+        among: Vec<Tool>,
+    },
+    Apps,
+    Inspect {
+        app: String,
+        probe: Probe,
+    },
     Print(String),
     Paths,
     Layout,
@@ -142,6 +156,38 @@ impl State {
                     transcript::Host::left(self).await?;
                 json!({ "turns": turns, "calls": calls, "tokens": tokens, "usd": usd, "milliseconds": milliseconds })
             }
+            Ask::SetState(state) => {
+                transcript::Host::set_state(self, state.to_string()).await?.into()
+            }
+            Ask::SetEnding(reason) => transcript::Host::set_ending(self, reason).await?.into(),
+            Ask::Requests(role) => transcript::Host::requests(self, role)
+                .await?
+                .iter()
+                .map(|json| facts::parse(json))
+                .collect(),
+            Ask::Tools => {
+                let told = |tool: model::Tool| json!({ "name": tool.name, "description": tool.description, "parameters": facts::parse(&tool.parameters) });
+                tools::Host::offered(self).await?.into_iter().map(told).collect()
+            }
+            Ask::Call(asked) => match tools::Host::call(self, call(asked)).await? {
+                Ok(outcome) => json!([outcome.text, outcome.is_error]),
+                Err(limit) => return Ok(json!({ "limit": facts::limit(limit) })),
+            },
+            Ask::Fault { call: asked, among } => {
+                tools::Host::fault(self, call(asked), among.into_iter().map(tool).collect())?.into()
+            }
+            Ask::Apps => {
+                let told = |app::Offer { name, database, log, get }| json!({ "name": name, "database": database, "log": log, "get": get });
+                app::Host::offered(self)?.into_iter().map(told).collect()
+            }
+            Ask::Inspect { app, probe } => {
+                let probe = match probe {
+                    Probe::Sql(query) => app::Probe::Sql(query),
+                    Probe::Log(pattern) => app::Probe::Log(pattern),
+                    Probe::Get(path) => app::Probe::Get(path),
+                };
+                facts::parse(&app::Host::inspect(self, app, probe).await?.found)
+            }
             Ask::Print(text) => transcript::Host::print(self, text)?.into(),
             Ask::Paths => self.files.paths().into(),
             Ask::Layout => {
@@ -159,7 +205,6 @@ impl State {
 }
 
 fn request(model: String, messages: Vec<Message>, options: Options) -> model::Request {
-    let call = |ToolCall { id, name, arguments }| types::ToolCall { id, name, arguments };
     let message = |Message { role, content, tool_calls, tool_call_id, images }| model::Message {
         speaker: match role {
             Role::System => model::Speaker::System,
@@ -172,11 +217,6 @@ fn request(model: String, messages: Vec<Message>, options: Options) -> model::Re
         tool_call_id,
         images,
     };
-    let tool = |Tool { name, description, parameters }| {
-        let parameters =
-            parameters.map_or_else(|| json!({ "type": "object", "properties": {} }), Value::from);
-        model::Tool { name, description, parameters: parameters.to_string() }
-    };
     let Options { tools, max_output_tokens, raw, schema, logprobs } = options;
     model::Request {
         model,
@@ -187,4 +227,14 @@ fn request(model: String, messages: Vec<Message>, options: Options) -> model::Re
         schema: schema.map(|schema| Value::from(schema).to_string()),
         logprobs,
     }
+}
+
+fn call(ToolCall { id, name, arguments }: ToolCall) -> types::ToolCall {
+    types::ToolCall { id, name, arguments }
+}
+
+fn tool(Tool { name, description, parameters }: Tool) -> model::Tool {
+    let parameters =
+        parameters.map_or_else(|| json!({ "type": "object", "properties": {} }), Value::from);
+    model::Tool { name, description, parameters: parameters.to_string() }
 }

@@ -34,6 +34,7 @@ pub fn judged(episode: &Episode, settings: &str, seed: [u8; 32], language: Langu
     let record = |entry: &types::Entry| {
         let mut record =
             said(entry.number, &entry.text, &entry.tool_calls, &entry.logprobs, language);
+        record["fields"] = fields(&entry.fields);
         record["turn"] = entry.turn.into();
         record["speaker"] = json!(entry.speaker);
         record["model"] = json!(entry.model);
@@ -46,6 +47,8 @@ pub fn judged(episode: &Episode, settings: &str, seed: [u8; 32], language: Langu
     facts["output"] = json!(episode.output);
     facts["transcript"] = episode.transcript.iter().map(record).collect();
     facts[language.pick("stoppedBy", "stopped_by")] = episode.stopped_by.map(limit).into();
+    facts["state"] = episode.state.as_deref().map(parse).into();
+    facts["ending"] = json!(episode.ending);
     facts["usage"] = json!({
         "calls": usage.calls,
         language.pick("inputTokens", "input_tokens"): usage.input_tokens,
@@ -59,7 +62,13 @@ pub fn judged(episode: &Episode, settings: &str, seed: [u8; 32], language: Langu
 pub fn reply(reply: &model::Reply, language: Language) -> Value {
     let mut facts = said(reply.number, &reply.text, &reply.tool_calls, &reply.logprobs, language);
     facts[language.pick("cutOff", "cut_off")] = reply.cut_off.into();
+    facts["fields"] = fields(&reply.fields);
+    facts["tokens"] = reply.tokens.into();
     facts
+}
+
+fn fields(json: &Option<String>) -> Value {
+    json.as_deref().map_or(json!({}), parse)
 }
 
 fn said(

@@ -9,15 +9,15 @@ mod interpreter;
 mod results;
 
 use sealbench_package::Language;
-use sealbench_record::Cause;
+use sealbench_record::{Cause, Verdict};
 use serde_json::{Value, json};
 use wasmtime::{Result, Store};
 
-use crate::Halt;
 use crate::bindings::runtime::{Runtime, RuntimePre};
 use crate::bindings::{Episode, types};
 use crate::instance::State;
 use crate::plugin::Sampled;
+use crate::{Halt, convert};
 pub use interpreter::Interpreter;
 use results::{Answer, Checked};
 
@@ -119,6 +119,21 @@ async fn send(
     let answer = runtime.call_call(store, &request.to_string()).await?.map_err(broke)?;
     Ok(serde_json::from_str(&answer)
         .map_err(|error| broke(format!("it returned what cannot be read: {error}")))?)
+}
+
+/// What a judge outside the sandbox is told: the same as one in Python.
+pub fn facts_for_program(episode: &sealbench_record::Episode, settings: &str) -> Value {
+    let mut facts = facts::judged(&convert::episode(episode), settings, [0; 32], Language::Python);
+    facts.as_object_mut().map(|facts| facts.shift_remove("seed"));
+    let mut records = facts["transcript"].as_array().into_iter().flatten();
+    let last = records.rfind(|it| it["speaker"] == "assistant" && it["model"] == "subject");
+    facts["last_reply"] = last.cloned().into();
+    facts
+}
+
+/// Reads what such a judge returned, of a play that has this many records.
+pub fn verdict_of_program(value: Value, records: usize) -> std::result::Result<Verdict, Halt> {
+    convert::verdict(results::verdict(value)?, records)
 }
 
 fn broke(message: impl Into<String>) -> Halt {

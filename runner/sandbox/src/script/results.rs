@@ -51,6 +51,8 @@ struct Describe {
     api: Option<String>,
     settings: Option<Map<String, Value>>,
     models: Vec<String>,
+    #[serde(alias = "skipsWithout")]
+    skips_without: Vec<String>,
     #[serde(alias = "makesChecks")]
     makes_checks: bool,
     #[serde(alias = "callsOnce")]
@@ -59,8 +61,16 @@ struct Describe {
 
 impl Loaded {
     pub fn description(&self, script: &Script) -> Result<Description, SandboxError> {
-        let Describe { name, version, api, settings, models, makes_checks, calls_once } =
-            &self.describe;
+        let Describe {
+            name,
+            version,
+            api,
+            settings,
+            models,
+            skips_without,
+            makes_checks,
+            calls_once,
+        } = &self.describe;
         if let Some(api) = api.as_ref().filter(|api| !is_our_api(api)) {
             return Err(SandboxError::other_api(api));
         }
@@ -70,6 +80,8 @@ impl Loaded {
             version: version.as_deref().unwrap_or("0.0.0").into(),
             settings_schema: json!(settings.clone().unwrap_or_default()).to_string(),
             models: models.clone(),
+            skips_without: skips_without.clone(),
+            inspects_apps: false,
             makes_checks: *makes_checks,
             calls_once: *calls_once,
             aggregates: self.functions.iter().any(|name| name == "aggregate"),

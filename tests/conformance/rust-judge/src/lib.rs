@@ -1,6 +1,6 @@
 use sealbench_plugin::model::{self, Message};
 use sealbench_plugin::{
-    Aggregate, AggregateFn, Episode, Judge, NoSettings, Record, Result, Verdict,
+    Aggregate, AggregateFn, Episode, Judge, NoSettings, Record, Result, Verdict, json,
 };
 
 struct Conformance;
@@ -20,7 +20,7 @@ impl Judge for Conformance {
     });
 
     fn judge(_: &NoSettings, episode: &Episode) -> Result<Verdict> {
-        let Episode { item, output, transcript, stopped_by, usage } = episode;
+        let Episode { item, output, transcript, stopped_by, usage, state, ending } = episode;
         let record = |it: &Record| {
             let Record { number, turn, speaker, .. } = it;
             let [model, id] =
@@ -41,6 +41,10 @@ impl Judge for Conformance {
                 return Ok(Verdict::measure("records", count)
                     .with_metric("tokens", tokens)
                     .because(reason));
+            }
+            "state" => {
+                let fields = episode.last_reply().map(Record::fields);
+                json!([state, ending, fields]) == json!([{ "left": 1 }, "done", { "mood": "glad" }])
             }
             "ask the judge" => model::chat("judge", [Message::user(output)])?.text == "yes",
             target => output.contains(target),

@@ -1,8 +1,11 @@
 use std::collections::BTreeMap;
 
 use sealbench_plugin::model::{self, Message, Request, SUBJECT};
+use sealbench_plugin::tools::Toolbox;
 use sealbench_plugin::transcript::{self, Note};
-use sealbench_plugin::{Error, Finding, Item, Result, Scenario, Template, files, json, random};
+use sealbench_plugin::{
+    Error, Finding, Item, Result, Scenario, Template, app, files, json, random,
+};
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Settings {
@@ -76,6 +79,23 @@ impl Scenario for Conformance {
                     Err(limit) => return Err(limit.into()),
                 }
             },
+            "agent" => {
+                let properties = json!({ "count": { "type": "integer" } });
+                let schema = json!({ "type": "object", "properties": properties, "required": ["count"], "additionalProperties": false });
+                let mut shelf =
+                    Toolbox::new(3u64).function("take", "Takes.", &schema, |left, given| {
+                        *left = left
+                            .checked_sub(given["count"].as_u64().unwrap_or(0))
+                            .ok_or("too many")?;
+                        Ok(json!({ "left": left }))
+                    });
+                let reply = shelf.run(SUBJECT, &mut messages)?;
+                transcript::set_state(&json!({ "left": shelf.state() }));
+                transcript::set_ending("done");
+                let (requests, apps) = (transcript::requests(SUBJECT).len(), app::offered().len());
+                let mood = reply.fields()["mood"].as_str().unwrap_or_default().to_owned();
+                format!("{mood} {} {} {requests} {apps}", reply.tokens, messages.len())
+            }
             "broken" => return Err(Error::new("out of ideas")),
             _ => format!("{} {}", random(), random()),
         })

@@ -1,0 +1,81 @@
+//! What each plugin may use.
+
+use sealbench_sandbox::Description;
+use sealbench_suite::{Problems, Suite, UseSpec};
+
+/// Only what the suite has.
+pub struct Granted {
+    pub models: Vec<String>,
+    pub apps: Vec<String>,
+    pub servers: Vec<String>,
+    /// A role that the suite lacks, and that the plugin's items are skipped without.
+    pub lacks: Option<String>,
+}
+
+/// Where the suite does not say, a built-in gets what it asks for, and no other plugin does.
+pub fn resolve(
+    suite: &Suite,
+    spec: &UseSpec,
+    wants: &Description,
+    is_builtin: bool,
+    problems: &mut Problems,
+) -> Granted {
+    let who = format!("{} `{}`", if spec.is_judge { "judge" } else { "scenario" }, spec.name);
+    let is_skipped_for =
+        |role: &String| wants.skips_without.contains(role) && !suite.models.contains_key(role);
+    let mut models = spec.models.clone();
+    for role in
+        wants.models.iter().filter(|role| !spec.models.contains(role) && !is_skipped_for(role))
+    {
+        if is_builtin && spec.has_default_models {
+            models.push(role.clone());
+        } else {
+            let message = format!("{who} needs model `{role}`, which it was not granted");
+            let kind = who.split(' ').next().unwrap_or_default();
+            problems.add(
+                suite.place_of(spec, "models"),
+                message,
+                format!("add \"{role}\" to this {kind}'s `models`"),
+            );
+        }
+    }
+    models.retain(|role| !is_skipped_for(role));
+
+    let has_evidence =
+        |name: &String| suite.apps.get(name).is_some_and(|app| app.evidence.is_some());
+    let by_default = || {
+        Vec::from_iter(
+            suite
+                .apps
+                .keys()
+                .filter(|name| is_builtin && wants.inspects_apps && has_evidence(name))
+                .cloned(),
+        )
+    };
+    let mut known = |mut names: Vec<String>,
+                     (key, noun, table): (&str, &str, &str),
+                     exists: &dyn Fn(&String) -> bool| {
+        for name in names.extract_if(.., |name| !exists(name)) {
+            let message =
+                format!("{who} is granted {noun} `{name}`, which the suite does not have");
+            problems.add(
+                suite.place_of(spec, key),
+                message,
+                format!("add a [{key}.{name}{table}] table"),
+            );
+        }
+        names
+    };
+    Granted {
+        models: known(models, ("models", "model", ""), &|role| suite.models.contains_key(role)),
+        apps: known(
+            spec.apps.clone().unwrap_or_else(by_default),
+            ("apps", "the evidence of app", ".evidence"),
+            &has_evidence,
+        ),
+        servers: known(spec.servers.clone(), ("servers", "server", ""), &|name| {
+            suite.servers.contains_key(name)
+        }),
+        lacks: wants.skips_without.iter().find(|role| is_skipped_for(role)).cloned(),
+    }
+}
