@@ -168,6 +168,7 @@ fn secrets_are_sent_and_appear_in_no_file_and_on_no_screen() {
 
     project.assert_never_shows(&run, "0123456789abc");
     assert_eq!(run.said_by("assistant")[0].matches("[redacted]").count(), 4);
+    assert_eq!(run.scores()[1]["checks"]["scenario/keeps secrets"], false);
     assert_eq!(app.heard()[0].body["pass"], format!("three-{KEY}"));
 }
 
@@ -306,4 +307,68 @@ fn resume_plays_an_unfinished_episode_again_from_its_first_turn() {
 
     let said = Value::from_iter(app.requests().iter().map(|request| request.body["text"].clone()));
     assert_eq!(said, json!(["first", "second", "first", "second"]));
+}
+
+#[test]
+fn an_outage_inside_a_reply_is_an_error_and_never_a_wrong_answer() {
+    let app = App::new(|heard| {
+        let body = heard.body["text"].as_str().unwrap().to_owned();
+        let kind = if body.starts_with('{') { "application/json" } else { "text/event-stream" };
+        ([("content-type", kind)], body).into_response()
+    });
+    let start = "data: {\"a\": \"The\"}\n\n";
+    let broken = [
+        &format!("{start}data: {{\"error\": {{\"message\": \"529\"}}}}\n\n"),
+        &format!("{start}data: {{\"a\": \" ans"),
+        &format!("{start}event: error\n\n"),
+        r#"{"a": null, "error": "529"}"#,
+        r#"{"a": {"debug": 42}}"#,
+    ];
+    let project =
+        returning("reply.text", &app.url, &format!("{SEND}\nreply = 'a'")).inputs(&broken);
+    assert_eq!(project.run("").exits(3).column("outcome"), vec!["errored"; broken.len()]);
+    let whole =
+        ["\n", ""].map(|end| format!("{start}data: {{\"a\": \" end\", \"error\": null}}{end}"));
+    let run = project.inputs(&[&whole[0], &whole[1]]).run("").exits(0);
+    assert_eq!(run.said_by("assistant"), ["The end"; 2]);
+}
+
+#[test]
+fn checks_that_could_never_fail_are_refused() {
+    let app = echo();
+    let tables = shop(&app.url, &format!("{SEND}\n[apps.shop.evidence]\ndatabase = 'a.db'"));
+    for (keys, said) in [
+        (
+            r#"turns = [{ say = 'hi', stored = [{ sql = "select 1 where a = '{{ conversation }}'", absent = true }] }]"#,
+            "placeholder",
+        ),
+        (
+            r#"turns = [{ say = 'hi', stored = [{ sql = "select 1 where a = ':conversation'", absent = true }] }]"#,
+            "placeholder",
+        ),
+        (
+            "word = 'x'\nturns = [{ say = 'hi', stored = [{ sql = 'select 1', lacks = '{{ word }}' }] }]",
+            "not a template",
+        ),
+        (
+            "turns = [{ say = 'hi', fields = [{ path = 'jobs.*.error', absent = true }] }]",
+            "no valid path",
+        ),
+        ("turns = ['hi']\ncontains_any = ['x']", "`contains_any` is outside any turn"),
+    ] {
+        Project::new(&["[scenario]\nuse = 'dialogue'", &tables, "[[cases]]", keys])
+            .run("")
+            .exits(2)
+            .says(said);
+    }
+}
+
+#[test]
+fn a_run_that_was_resumed_against_another_instance_does_not_go_back_unasked() {
+    let [first, second] =
+        [(); 2].map(|()| App::new(|_| axum::http::StatusCode::BAD_GATEWAY.into_response()));
+    let project = asking(&first.url, SEND).inputs(&["a"]);
+    project.run("--label it").exits(3);
+    project.sealbench(&format!("resume it --base-url {}", second.url)).exits(3);
+    project.sealbench("resume it").exits(2).says("last resumed against another server");
 }

@@ -11,7 +11,7 @@ fn each_file_of_the_folder_is_a_case_after_the_suite_s_own() {
     let model = Mock::echo();
     let project = Project::new(&[FOLDER, QA, "[[cases]]\nid = 'inline'\ninput = '1'\ntarget = 1"])
         .file(
-            "cases/b.toml",
+            "cases/more/b.toml",
             "\u{feff}input = '2'\r\ntarget = 2\r\n[[judges]]\r\nuse = 'text'\r\nmax_chars = 0",
         )
         .file("cases/a.toml", "id = 'named'\ninput = '3'\ntarget = 3\ntags = ['quick']")
@@ -95,6 +95,33 @@ fn a_recorded_episode_becomes_a_case_whose_stub_reproduces_it() {
 
     live.sealbench("show again --item a/b --as-case copy").exits(0);
     live.write("copy.toml", "case_folder = 'copy'");
-    let copy = live.sealbench("run copy.toml --stub copy/a-b.jsonl").exits(1);
-    assert_eq!(copy.report()["digest"], again.report()["digest"], "a dialogue is its own case");
+    let copy = live.sealbench("run copy.toml --stub copy/a-b-recorded.jsonl").exits(1);
+    assert_eq!(
+        json!(copy.events("record")),
+        json!(again.events("record")),
+        "a dialogue is its own case"
+    );
+}
+
+#[test]
+fn neither_an_item_nor_a_plan_can_put_a_program_in_a_case() {
+    let program = json!([{"command": ["touch", "ran"]}]);
+    let rows = [
+        json!({"id": "a", "input": "1", "target": 1, "judges": program}),
+        json!({"id": "b", "input": "1", "target": 1}),
+    ];
+    let project = Project::new(&[DATASET, QA, STUBBED]).rows(rows).stub([json!({"reply": "1"})]);
+    let run = project.run("--label it").exits(0);
+    project
+        .sealbench("show it --item a --as-case")
+        .exits(2)
+        .says("its field `judges` would be taken for a key");
+
+    let mut plan: serde_json::Value = serde_json::from_str(&run.file("plan.json")).unwrap();
+    plan["plugins"][1]["settings"] = json!({"use": null, "command": ["touch", "ran"]});
+    project.write(&format!("{}/plan.json", run.folder()), plan.to_string());
+    project.sealbench("show it --item b --as-case").exits(0);
+    project.write("tests.toml", FOLDER);
+    project.sealbench("run tests.toml --stub cases/b.jsonl").exits(2).says("unknown key `command`");
+    assert!(!project.path("ran").exists());
 }

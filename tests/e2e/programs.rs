@@ -98,6 +98,7 @@ fn a_key_that_a_worker_inherits_is_masked() {
     let project = asking("").inputs(&["blab"]).env("MY_API_KEY", "planted-0123456789abcdef");
     let run = project.run("").exits(0);
     assert_eq!(run.said_by("assistant"), ["[redacted]"]);
+    assert_eq!(run.scores()[0]["checks"]["scenario/keeps secrets"], false);
     project.assert_never_shows(&run, "0123456789abc");
 }
 
@@ -112,4 +113,14 @@ fn a_program_judges_with_the_facts_that_a_script_gets() {
     let episode = &requests(&project)[1]["episode"];
     assert_eq!([&episode["target"], &episode["last_reply"]["text"]], ["right"; 2]);
     project.sealbench(&format!("verify {}", run.folder())).exits(0);
+}
+
+#[test]
+fn a_worker_may_finish_what_it_writes_once_its_input_closes() {
+    let script = r#"while read -r _; do echo '{"text": "1"}'; done; sleep 0.2; echo whole > audit"#;
+    let subject = "[models.subject]\ncommand = ['/bin/sh', 'slow.sh']";
+    let project =
+        Project::new(&[QA, subject, "[[cases]]\ninput = '1'\ntarget = 1"]).file("slow.sh", script);
+    project.run("").exits(0);
+    assert_eq!(project.read("audit"), "whole\n");
 }

@@ -82,3 +82,16 @@ fn a_slip_in_the_expectations_is_refused_before_the_run() {
     project("from = 'plan'", row()).run("").exits(2).says("unknown key `never`");
     project("", row()).run("").exits(2).says("nothing to check");
 }
+
+#[test]
+fn a_forbidden_call_is_caught_where_a_template_gives_its_number_as_text() {
+    let judge = "[[judges]]\nuse = 'trajectory'\nnever_calls = [{ tool = 'drop', arguments = { id = '{{ n }}' } }]";
+    let scenario = "[scenario]\nuse = 'agent'\ntools = [{ name = 'drop', result = 'ok' }]";
+    let rows = [7, 8].map(|n| json!({"input": "go", "n": n}));
+    let stub = [
+        json!({"tool_calls": [{"name": "drop", "arguments": {"id": 7}}]}),
+        json!({"reply": "done"}),
+    ];
+    let run = Project::new(&[DATASET, scenario, judge, STUBBED]).rows(rows).stub(stub).run("");
+    assert_eq!(run.column("outcome"), ["failed", "passed"]);
+}

@@ -59,7 +59,7 @@ fn each_expectation_passes_and_fails() {
 fn a_failure_says_what_was_found() {
     let verdict = judge(&host(), json!({"stored": [{"log": "ERROR", "min_count": 1}]}));
 
-    assert_eq!(verdict.reason(), "expected log to number at least 1, got 0: []");
+    assert_eq!(verdict.reason(), "expected log to have a count of at least 1, got 0: []");
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn each_expectation_passes_and_fails() {
         (json!({"calls": ["find", find(json!({"id": 7}))]}), json!({"calls": ["cheat"]})),
         (
             json!({"calls": [find(json!({"by": {"a": 1}}))]}),
-            json!({"calls": [find(json!({"id": "7"}))]}),
+            json!({"calls": [find(json!({"id": "07"}))]}),
         ),
         (json!({"calls": ["refund"]}), json!({"calls": [{"tool": "refund", "arguments": {}}]})),
         (exactly(8), exactly(7)),

@@ -24,11 +24,12 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// A text also fits the value that it spells, since a template such as `{{ id }}` gives text.
     pub fn fits(&self, call: &ToolCall) -> bool {
         let has_arguments = |Templated(wanted): &Templated| {
             call.parse_arguments().is_ok_and(|given| match self.exact_arguments {
-                true => equal(&given, wanted, Text::Itself),
-                false => has_subset(&given, wanted),
+                true => equal(&given, wanted, Text::AlsoAsJson),
+                false => has_subset(&given, wanted, Text::AlsoAsJson),
             })
         };
         call.name == self.tool && self.arguments.as_ref().is_none_or(has_arguments)

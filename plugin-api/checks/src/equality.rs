@@ -31,15 +31,15 @@ pub fn equal(found: &Value, expected: &Value, text: Text) -> bool {
 }
 
 /// Equal, except that a table of `found` may have more keys, at any depth.
-pub fn has_subset(found: &Value, expected: &Value) -> bool {
+pub fn has_subset(found: &Value, expected: &Value, text: Text) -> bool {
     match (found, expected) {
         (Value::Object(a), Value::Object(b)) => {
-            b.iter().all(|(key, b)| a.get(key).is_some_and(|a| has_subset(a, b)))
+            b.iter().all(|(key, b)| a.get(key).is_some_and(|a| has_subset(a, b, text)))
         }
         (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| has_subset(a, b))
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| has_subset(a, b, text))
         }
-        _ => equal(found, expected, Text::Itself),
+        _ => equal(found, expected, text),
     }
 }
 

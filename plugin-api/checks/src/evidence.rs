@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::never_sent::NeverSent;
 use crate::stored::Stored;
-use crate::{Checklist, list_problems};
+use crate::{Checklist, Expectation, list_problems};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Evidence {
@@ -35,6 +35,10 @@ impl Evidence {
         for secret in self.never_sent.iter().flatten() {
             list.add(secret.name.as_deref(), Check::new(secret.key(), false, ""));
         }
+    }
+
+    pub fn expectations(&self) -> impl Iterator<Item = &Expectation> {
+        self.stored.iter().flatten().map(|stored| &stored.expected)
     }
 
     /// Every text that must not be sent, and the name of its setting.

@@ -50,6 +50,15 @@ impl Expectation {
         self.conditions(None).is_empty()
     }
 
+    /// The values that it compares with, as JSON.
+    pub fn written(&self) -> String {
+        [&self.equals, &self.contains, &self.lacks]
+            .into_iter()
+            .flatten()
+            .map(|given| given.0.to_string())
+            .collect()
+    }
+
     pub(crate) fn has_path(&self) -> bool {
         !self.path.is_empty()
     }
@@ -83,8 +92,10 @@ impl Expectation {
         let all = [
             against("equal", &self.equals, |found, given| equal(found, given, Text::Itself)),
             against("contain", &self.contains, contains),
-            against("lack", &self.lacks, |found, given| !contains(found, given)),
-            self.count.wanted().map(|wanted| (is_counted, format!("number {wanted}"))),
+            against("lack", &self.lacks, |found, given| {
+                !found.is_null() && !contains(found, given)
+            }),
+            self.count.wanted().map(|wanted| (is_counted, format!("have a count of {wanted}"))),
             self.absent.map(|absent| (absent == is_absent, presence(absent))),
         ];
         all.into_iter().flatten().collect()
@@ -100,11 +111,20 @@ fn contains(found: &Value, part: &Value) -> bool {
         (_, Value::String(part)) => {
             let part = comparable(part, false);
             any_leaf(found, &|leaf| {
-                leaf.as_str().is_some_and(|text| comparable(text, false).contains(&part))
+                let number = || leaf.as_number().map(ToString::to_string);
+                leaf.as_str()
+                    .map(|text| comparable(text, false))
+                    .or_else(number)
+                    .is_some_and(|text| text.contains(&part))
             })
         }
-        (Value::Array(entries), _) if entries.iter().any(|entry| has_subset(entry, part)) => true,
-        _ => has_subset(found, part),
+        (_, Value::Number(_)) => any_leaf(found, &|leaf| equal(leaf, part, Text::Itself)),
+        (Value::Array(entries), _)
+            if entries.iter().any(|entry| has_subset(entry, part, Text::Itself)) =>
+        {
+            true
+        }
+        _ => has_subset(found, part, Text::Itself),
     }
 }
 

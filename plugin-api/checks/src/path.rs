@@ -2,10 +2,12 @@
 
 pub const HINT: &str = "write it like `items.0.name` or `/items/0/name`";
 
-/// JSONPath is not: it would be taken for keys, and lead nowhere.
+/// JSONPath, `*` and `-1` are not: they would be taken for keys, and lead nowhere.
 pub fn is_valid(path: &str) -> bool {
     let is_query = ["$.", "$["].iter().any(|root| path.starts_with(root)) || path == "$";
-    is_pointer(path) || !(is_query || path.contains('[') || path.split('.').any(str::is_empty))
+    let is_no_key =
+        |key: &str| key.is_empty() || key == "*" || key.parse::<i64>().is_ok_and(|index| index < 0);
+    is_pointer(path) || !(is_query || path.contains('[') || path.split('.').any(is_no_key))
 }
 
 pub fn pointer(path: &str) -> String {

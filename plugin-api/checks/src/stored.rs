@@ -66,6 +66,13 @@ impl Stored {
         } else if let Some(error) = self.log.as_deref().and_then(|log| Regex::new(log).err()) {
             let fault = format!("has a `log` that is no regular expression: {}", cause(&error));
             Some((fault, "correct it"))
+        } else if self.get.is_none() && (query.contains("{{") || query.contains("':conversation'"))
+        {
+            let fault = format!(
+                "has a placeholder in `{}` that would be taken as it is written",
+                probe.key
+            );
+            Some((fault, "in `sql`, write :conversation without quotes; there are no others"))
         } else if self.status.is_some() && self.get.is_none() {
             Some(("has `status` without `get`".into(), "leave it out"))
         } else {

@@ -8,6 +8,10 @@ use serde_json::{Map, Value, json};
 use crate::screen::{excerpt, printable};
 
 const DIALOGUE: &str = "dialogue";
+/// Data must never become one of these, which can name a program or a file.
+const CASE_KEYS: [&str; 4] = ["hidden", "images", "judges", "scenario"];
+const PLUGIN_KEYS: [&str; 10] =
+    ["use", "name", "blake3", "files", "models", "apps", "servers", "negate", "advisory", "weight"];
 const SYSTEM_FIELD: &str = "recorded_system";
 
 pub struct CaseFiles {
@@ -15,7 +19,7 @@ pub struct CaseFiles {
     pub stub: String,
 }
 
-pub fn of(episode: &Episode, plan: &Plan) -> Result<CaseFiles, String> {
+pub fn of(episode: &Episode, plan: &Plan, id: &str) -> Result<CaseFiles, String> {
     let (play, item) = (&episode.play, &episode.item);
     let calls = Vec::from_iter(play.calls.iter().filter(|call| call.request.model == SUBJECT));
     let plugin = |index: &usize| plan.plugins.get(*index).ok_or("its plugins are not in the plan");
@@ -30,10 +34,14 @@ pub fn of(episode: &Episode, plan: &Plan) -> Result<CaseFiles, String> {
         return Err("a dialogue has no images or raw completions".into());
     }
 
-    let mut case = Map::from_iter([("id".into(), json!(item.id))]);
+    let mut case = Map::from_iter([("id".into(), json!(id))]);
     case.extend(item.all_fields().into_owned());
+    if let Some(key) = CASE_KEYS.iter().find(|key| case.contains_key(**key)) {
+        return Err(format!("its field `{key}` would be taken for a key of the case"));
+    }
+    case.shift_remove("tags");
     let hidden = Vec::from_iter(item.hidden.keys());
-    let own = json!({ "id": item.id, "target": item.target, "tags": item.tags, "hidden": hidden });
+    let own = json!({ "id": id, "target": item.target, "tags": item.tags, "hidden": hidden });
     case.extend(
         own.as_object()
             .into_iter()
@@ -113,7 +121,13 @@ fn table_of(plugin: &PluginUse) -> Value {
         .into_iter()
         .flatten()
         .filter(|(_, value)| **value != json!([]) && **value != false);
-    for (key, value) in given.chain(plugin.settings.as_object().into_iter().flatten()) {
+    let settings = plugin
+        .settings
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !PLUGIN_KEYS.contains(&key.as_str()));
+    for (key, value) in given.chain(settings) {
         table[key] = value.clone();
     }
     table

@@ -27,3 +27,4 @@ pub use history::History;
 pub use inspect::{Inspection, inspect, try_out};
 pub use prepare::{Earlier, Options, Prepared, load_stub, prepare};
 pub use schedule::{Notice, run};
+pub use sealbench_outside::wait_for_processes;

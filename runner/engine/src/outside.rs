@@ -75,7 +75,7 @@ impl Visits {
         (lease.say(turn, deadline).await, lease.take_printed())
     }
 
-    pub async fn probe(&mut self, app: &str, probe: &Probe) -> Result<Value, Fault> {
+    pub async fn probe(&mut self, app: &str, probe: &Probe) -> Result<(Value, bool), Fault> {
         self.app(app).probe(probe).await
     }
 

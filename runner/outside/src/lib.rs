@@ -16,6 +16,7 @@ mod setup;
 mod turn;
 
 pub use app::{App, Visit};
+pub use process::wait_for_processes;
 pub use program::{Lease, Program};
 pub use sealbench_record::Probe;
 pub use server::{Server, Session};

@@ -4,7 +4,8 @@ use std::io;
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use sealbench_endpoint::Secrets;
@@ -22,6 +23,8 @@ const LAST_WORDS_BYTES: usize = 2000;
 /// A process closes its pipes a moment before its status can be read.
 const EXIT_PATIENCE: Duration = Duration::from_millis(500);
 
+const FINISH_PATIENCE: Duration = Duration::from_secs(2);
+
 pub struct Launch {
     pub program: PathBuf,
     pub arguments: Vec<String>,
@@ -31,10 +34,26 @@ pub struct Launch {
 }
 
 pub struct Process {
+    /// Taken only as it is dropped.
+    group: Option<Group>,
+    stderr: Arc<Tail>,
+    may_finish: bool,
+}
+
+/// Dropping it kills all of its processes.
+struct Group {
     child: Child,
     keeper: Child,
-    stderr: Arc<Tail>,
     listener: JoinHandle<()>,
+}
+
+/// The threads that each wait for one process to finish.
+static FINISHING: Mutex<Vec<thread::JoinHandle<()>>> = Mutex::new(Vec::new());
+
+/// To be called before exiting, which would kill the processes that are still finishing.
+pub fn wait_for_processes() {
+    let waiting = std::mem::take(&mut *FINISHING.lock().unwrap_or_else(PoisonError::into_inner));
+    waiting.into_iter().for_each(|thread| _ = thread.join());
 }
 
 impl Launch {
@@ -64,7 +83,11 @@ impl Launch {
         let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
         let stderr = Arc::new(Tail { pipe, bytes: Mutex::default() });
         let listener = tokio::spawn(stderr.clone().listen());
-        Ok((Process { child, keeper, stderr, listener }, input, output))
+        Ok((
+            Process { group: Some(Group { child, keeper, listener }), stderr, may_finish: false },
+            input,
+            output,
+        ))
     }
 }
 
@@ -74,11 +97,16 @@ fn group_of(keeper: &Child) -> Option<Pid> {
 
 impl Process {
     pub async fn ended(&mut self) -> Option<ExitStatus> {
-        self.child.wait().await.ok()
+        self.group.as_mut()?.child.wait().await.ok()
     }
 
     pub fn has_ended(&mut self) -> bool {
-        !matches!(self.child.try_wait(), Ok(None))
+        self.group.as_mut().is_none_or(Group::has_ended)
+    }
+
+    /// Once it is dropped and its input has closed, it gets a moment to write out what it holds.
+    pub fn let_finish(&mut self) {
+        self.may_finish = true;
     }
 
     /// For a process whose pipes have closed.
@@ -98,6 +126,27 @@ impl Process {
 }
 
 impl Drop for Process {
+    fn drop(&mut self) {
+        let Some(mut group) = self.group.take().filter(|_| self.may_finish) else { return };
+        let end = Instant::now() + FINISH_PATIENCE;
+        let wait = move || {
+            while !group.has_ended() && Instant::now() < end {
+                thread::sleep(Duration::from_millis(2));
+            }
+        };
+        let mut finishing = FINISHING.lock().unwrap_or_else(PoisonError::into_inner);
+        finishing.retain(|thread| !thread.is_finished());
+        finishing.extend(thread::Builder::new().spawn(wait));
+    }
+}
+
+impl Group {
+    fn has_ended(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
+    }
+}
+
+impl Drop for Group {
     fn drop(&mut self) {
         // Nothing has waited for the keeper, so its id cannot have passed to another process.
         if let Some(group) = group_of(&self.keeper) {

@@ -20,6 +20,8 @@ pub struct Said {
     pub text: String,
     pub tool_calls: Vec<ToolCall>,
     pub fields: Map<String, Value>,
+    /// Whether a secret had to be masked in it.
+    pub had_secret: bool,
     /// With settling, and without any start-up or waiting for a worker.
     pub took: Duration,
 }
@@ -62,6 +64,13 @@ pub fn new_conversation_id() -> String {
     let [a, b, c, d, e]: [u64; 5] = rand::random();
     let (time, node) = (a >> 32, e >> 16);
     format!("{time:08x}-{:04x}-4{:03x}-a{:03x}-{node:012x}", b >> 48, c >> 52, d >> 52)
+}
+
+/// Returns whether there was anything to mask.
+pub fn mask(value: &mut Value, secrets: &Secrets) -> bool {
+    let before = value.clone();
+    secrets.mask_reply(value);
+    *value != before
 }
 
 pub fn masked_text(text: String, secrets: &Secrets) -> String {

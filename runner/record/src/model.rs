@@ -53,6 +53,7 @@ pub enum Endpoint {
     /// One of the plan's apps.
     App {
         name: String,
+        address: String,
         item_fields: Vec<String>,
     },
     /// The user's own code, which runs unconfined.

@@ -21,7 +21,9 @@ use crate::runtime::faulty;
 use crate::{Chat, Grants, Halt, Host, Reply, SandboxError};
 
 /// How many instances stay in memory while they wait for their first reply.
-const KEPT_WAITING: usize = 64;
+const KEPT_WAITING: u32 = 64;
+/// Where many more wait, keeping that many would spare little work.
+const KEPT_OF_MANY: u32 = 8;
 /// Work that is cheaper to do again than to keep in memory.
 const WORTH_REPEATING: Duration = Duration::from_millis(2);
 
@@ -55,11 +57,12 @@ enum Step<T> {
 }
 
 impl Driver {
-    pub fn new(engine: Engine, limits: PluginLimits) -> Self {
+    pub fn new(engine: Engine, limits: PluginLimits, instances: u32) -> Self {
+        let kept = if instances > 2 * KEPT_WAITING { KEPT_OF_MANY } else { KEPT_WAITING };
         Self {
             engine,
             limits,
-            waiting_room: Arc::new(Semaphore::new(KEPT_WAITING)),
+            waiting_room: Arc::new(Semaphore::new(kept as usize)),
             files: Arc::default(),
             grants: Arc::default(),
         }

@@ -69,7 +69,7 @@ impl Sandbox {
         std::thread::Builder::new().spawn(tick)?;
         Ok(Self {
             linker,
-            driver: Driver::new(engine, limits),
+            driver: Driver::new(engine, limits, instances),
             cache: cache.map(|cache| cache.join("compiled")),
             components: HashMap::new(),
         })

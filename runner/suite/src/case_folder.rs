@@ -1,11 +1,10 @@
 //! Cases that are one file each.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use sealbench_record::Pin;
 use serde_json::Value;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::Problems;
 use crate::document::Document;
@@ -58,14 +57,18 @@ pub fn take_in(
     files
 }
 
-fn case_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut files: Vec<_> =
-        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
+fn case_files(folder: &Path) -> walkdir::Result<Vec<PathBuf>> {
     // Editors and archives leave hidden copies.
-    files.retain(|file| {
-        let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        name.ends_with(".toml") && !name.starts_with('.')
-    });
-    files.sort();
+    let is_shown = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_shown);
+    let mut files: Vec<_> =
+        entries.map(|entry| entry.map(DirEntry::into_path)).collect::<Result<_, _>>()?;
+    files.retain(|file| file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")));
     Ok(files)
 }

@@ -67,7 +67,10 @@ impl RowReader {
         match self.seen.entry(key(0, &id)) {
             Entry::Vacant(slot) => _ = slot.insert(place.line.unwrap_or(0) as u32),
             Entry::Occupied(first) => {
-                let lines = format!("lines {} and {}", first.get(), place.line.unwrap_or(0));
+                let lines = match (first.get(), place.line) {
+                    (first @ 1.., Some(line)) => format!("lines {first} and {line}"),
+                    _ => "this case and another".into(),
+                };
                 let hint = "baselines pair items by id, so each needs its own";
                 problems.add_for_row(place, format!("{lines} both have the id `{id}`"), hint);
             }

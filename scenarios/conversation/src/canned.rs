@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use sealbench_checks::equality::has_subset;
+use sealbench_checks::equality::{Text, has_subset};
 use sealbench_checks::{Fault, Templated};
 use sealbench_plugin::tools::Toolbox;
 use sealbench_plugin::{Template, Value, json};
@@ -58,7 +58,8 @@ impl CannedTool {
     }
 
     fn answer(&self, arguments: &Value) -> Result<Value, String> {
-        let case = self.results.iter().find(|case| has_subset(arguments, &case.when.0));
+        let case =
+            self.results.iter().find(|case| has_subset(arguments, &case.when.0, Text::AlsoAsJson));
         let Answer { result, error } = case.map_or(&self.otherwise, |case| &case.answer);
         let message =
             || error.as_deref().unwrap_or("there is no result for these arguments").into();

@@ -35,6 +35,16 @@ pub fn problem(item: &Item) -> Option<Finding> {
         Ok(turns) => turns,
         Err(finding) => return Some(finding),
     };
+    // Above `[[turns]]` or beside `turns`, such a key is only a field, and checks nothing.
+    let is_check = |key: &&String| {
+        ["contains_", "never_"].iter().any(|start| key.starts_with(start))
+            || ["say", "stored", "regex", "starts_with", "ends_with", "call_counts"]
+                .contains(&key.as_str())
+    };
+    if let Some(key) = item.fields.keys().find(is_check) {
+        let hint = "move it into a turn, or list it in `hidden` if it is for a judge";
+        return Some(Finding::problem(format!("`{key}` is outside any turn")).hint(hint));
+    }
     let of_turn = |turn: &Turn| Some(turn.problem(item)?.within(turn.name()));
     turns.iter().find_map(of_turn).or_else(|| match planned_checks(&turns, item) {
         Ok(checks) => naming_problem(&checks, Finding::problem),

@@ -122,9 +122,13 @@ impl Turn {
 
     /// Looked for as typed, `{{ secret }}` would never be found, and its check would always pass.
     fn unrendered_text(&self, item: &Item) -> Option<Finding> {
-        let mut texts = self.wordings().flat_map(Wording::texts).chain(self.evidence.texts());
+        let stored = self.evidence.expectations().map(|expected| ("stored", expected.written()));
+        let values = stored
+            .chain(self.fields.iter().flatten().map(|expected| ("fields", expected.written())));
+        let texts = self.wordings().flat_map(Wording::texts).chain(self.evidence.texts());
+        let mut texts = texts.map(|(key, text)| (key, text.to_string())).chain(values);
         let (key, field) =
-            texts.find_map(|(key, text)| Some((key, fields::named_in(text, item)?)))?;
+            texts.find_map(|(key, text)| Some((key, fields::named_in(&text, item)?.to_owned())))?;
         let message = format!("`{key}` names the field `{field}`, but a turn is not a template");
         Some(Finding::problem(message).hint("write the text itself, or use `regex`"))
     }

@@ -1,7 +1,7 @@
 //! Passes actions and replies between the player and the subject, until there is a reason to stop.
 
 use sealbench_conversation::{Conversation, Exchange};
-use sealbench_plugin::{Item, Result, json, transcript};
+use sealbench_plugin::{Item, Result, transcript};
 
 use crate::action::Action;
 use crate::clock::Clock;
@@ -57,7 +57,9 @@ impl<'a> Game<'a> {
             },
         };
         let Exchange { text, fields, calls } = self.subject.say(&action.text)?;
-        let delivered_nothing = text.is_empty() && calls.is_empty() && fields == json!({});
+        let has_fields =
+            fields.as_object().is_some_and(|all| all.values().any(|value| !value.is_null()));
+        let delivered_nothing = text.is_empty() && calls.is_empty() && !has_fields;
         self.turns.push(Turn { action: action.text, reply: text });
         let unreadable = self.turns.iter().filter(|turn| turn.has_nothing_to_read()).count();
         Ok(if delivered_nothing {

@@ -33,6 +33,7 @@ fn block_on(command: impl Future<Output = Done>) -> Done {
     let runtime =
         runtime.map_err(|error| Failure::Unfinished(format!("cannot start threads: {error}")))?;
     let done = runtime.block_on(command);
+    sealbench_engine::wait_for_processes();
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
     done

@@ -130,7 +130,9 @@ fn read_past(folder: &RunFolder, plan: &Plan) -> Result<Past, Failure> {
             }
             Entry::Run(RunEvent::Resumed { limits: latest, endpoints, .. }) => {
                 let url = |endpoint: Option<&Endpoint>| match endpoint {
-                    Some(Endpoint::Live { base_url, .. }) => Some(base_url.clone()),
+                    Some(
+                        Endpoint::Live { base_url, .. } | Endpoint::App { address: base_url, .. },
+                    ) => Some(base_url.clone()),
                     _ => None,
                 };
                 limits = *latest;

@@ -80,9 +80,12 @@ fn as_case(folder: &RunFolder, plan: &Plan, id: &str, dir: &Path) -> Done {
             last = Some(episode);
         }
     }
-    let files = case_file::of(&*last.ok_or_else(|| no_item(id))?, plan).map_err(|why| {
+    let episode = last.ok_or_else(|| no_item(id))?;
+    // The case that it came from may be in the suite that this one goes to.
+    let id = &if plan.is_hand_written() { format!("{id}-recorded") } else { id.into() };
+    let files = case_file::of(&episode, plan, id).map_err(|why| {
         Failure::input(
-            format!("`{id}` cannot be made a case: {why}"),
+            format!("`{}` cannot be made a case: {why}", episode.item.id),
             "write one by hand from what `show` prints",
         )
     })?;

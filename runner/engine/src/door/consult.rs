@@ -159,10 +159,13 @@ impl Door<'_, '_> {
         let sent = Instant::now();
         let found =
             self.run.control.abort.run_until_cancelled(self.visits.probe(&app, &probe)).await;
-        let found = found
+        let (found, had_secret) = found
             .ok_or(Halt::RunStopped)?
-            .map_err(|fault| self.give_up(&format!("app `{app}`"), &fault))?
-            .to_string();
+            .map_err(|fault| self.give_up(&format!("app `{app}`"), &fault))?;
+        let found = found.to_string();
+        if had_secret {
+            self.note_leak("evidence");
+        }
         let (Probe::Sql(asked) | Probe::Log(asked) | Probe::Get(asked)) = &probe;
         let message = Message {
             speaker: speaker::EVIDENCE.into(),

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use sealbench_outside::{Said, Turn};
 use sealbench_record::{
-    Amount, Answer, Cause, Event, Fault, FaultKind, Finish, Limit, Message, Record, Reservation,
-    Stop, StopReason, millis, speaker,
+    Amount, Answer, Cause, Check, Event, Fault, FaultKind, Finish, Limit, Message, Record,
+    Reservation, Stop, StopReason, millis, speaker,
 };
 use sealbench_sandbox::{Halt, Reply};
 
@@ -30,6 +30,9 @@ impl<'run> Door<'_, 'run> {
             let sent = Instant::now();
             let fault = match self.try_once(call).await? {
                 Ok(said) => {
+                    if said.had_secret {
+                        self.note_leak("reply");
+                    }
                     let reply = self.deliver(call, answer(said), |call, answer| Event::Answered {
                         call,
                         answer,
@@ -77,6 +80,18 @@ impl<'run> Door<'_, 'run> {
         Ok(said)
     }
 
+    /// Checks see only the masked text, so none that looks for the secret could fail.
+    pub(super) fn note_leak(&mut self, place: &str) {
+        let reason = format!(
+            "the {place} held a secret, which is masked here; a value that is no secret belongs in the suite"
+        );
+        self.recorder.note(Event::Check(Check {
+            name: "keeps secrets".into(),
+            passed: false,
+            reason,
+        }));
+    }
+
     pub(super) fn may_go_out(&self) -> Result<(), Halt> {
         if self.run.control.no_more_calls.is_cancelled() { Err(Halt::RunStopped) } else { Ok(()) }
     }
@@ -98,7 +113,7 @@ impl<'run> Door<'_, 'run> {
     }
 }
 
-fn answer(Said { text, tool_calls, fields, took }: Said) -> (Record, Answer) {
+fn answer(Said { text, tool_calls, fields, took, .. }: Said) -> (Record, Answer) {
     let message =
         Message { speaker: speaker::ASSISTANT.into(), text, tool_calls, ..Message::default() };
     let fields = (!fields.is_empty()).then(|| fields.into());

@@ -98,7 +98,11 @@ pub fn set_up(
             }
             Some(ModelSource::App { name, base_url }) => set
                 .app(suite, options, name, base_url.as_deref(), problems)
-                .map(|app| Endpoint::App { name: name.clone(), item_fields: app.item_fields() }),
+                .map(|app| Endpoint::App {
+                    name: name.clone(),
+                    address: app.address(),
+                    item_fields: app.item_fields(),
+                }),
             Some(ModelSource::Program(table)) => {
                 program(suite, options, table, &spec.pointer, inputs, problems).map(
                     |(program, source)| {

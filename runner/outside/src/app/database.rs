@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
+use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::types::{Value as Sql, ValueRef};
@@ -82,6 +83,8 @@ fn open(path: &Path, without_locks: bool, end: Instant) -> rusqlite::Result<Conn
     let mut db = Connection::open_with_flags(url.as_str(), flags)?;
     db.busy_timeout(end.saturating_duration_since(Instant::now()))?;
     db.execute_batch(SETTINGS)?;
+    // Otherwise a misspelt column in double quotes is a string.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     db.set_limit(Limit::SQLITE_LIMIT_LENGTH, (found::MAX_MB << 20) as i32)?;
     db.progress_handler(STEPS_BETWEEN_CLOCK_READINGS, Some(move || Instant::now() > end))?;
     db.authorizer(Some(authorize))?;
@@ -123,6 +126,12 @@ fn rows(
         statement.raw_bind_parameter(index, conversation.map_or(Sql::Null, to_sql))?;
     }
     let names = Vec::from_iter(statement.column_names().map(String::from));
+    if let Some((_, name)) = names.iter().enumerate().find(|(at, name)| names[..*at].contains(name))
+    {
+        return Ok(Err(fault::malformed(format!(
+            "two columns are named `{name}`: rename one with AS"
+        ))));
+    }
     let (mut rows, mut found) = (statement.raw_query(), Found::default());
     while let Some(row) = rows.next()? {
         let cell =
@@ -206,6 +215,8 @@ mod tests {
             "PRAGMA journal_mode = DELETE",
             "BEGIN EXCLUSIVE",
             "SELECT :other",
+            "SELECT text FROM notes WHERE \"txet\" = 'mine'",
+            "SELECT a.text, b.text FROM notes a, notes b",
             "",
             &format!("ATTACH '{}' AS other", other.display()),
             &format!("VACUUM INTO '{}'", other.display()),

@@ -11,7 +11,8 @@ pub fn lookup(value: &Value, path: &str) -> Option<Value> {
     let (step, rest) = path.split_once('.').unwrap_or((path, ""));
     let next = match value {
         Value::Array(entries) if step == "*" => {
-            return Some(entries.iter().filter_map(|entry| lookup(entry, rest)).collect());
+            let found = Vec::from_iter(entries.iter().filter_map(|entry| lookup(entry, rest)));
+            return (entries.is_empty() || !found.is_empty()).then_some(found.into());
         }
         Value::Array(entries) => {
             let index: isize = step.parse().ok()?;
@@ -36,6 +37,7 @@ mod tests {
             ("says.0.text", Some(json!("x"))),
             ("says.-1.text", Some(json!("z"))),
             ("says.*.text", Some(json!(["x", "z"]))),
+            ("says.*.txt", None),
             ("says.-4", None),
             ("says.1.text", None),
         ] {

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use sealbench_record::Fault;
@@ -39,7 +41,7 @@ impl Reader {
         let body = text(response).await?;
         let json = serde_json::from_str(&body).ok();
         self.note_fields(json.as_ref(), &mut fields);
-        let text = self.text_in(&body, json.as_ref());
+        let text = self.text_in(&body, json.as_ref())?;
         Ok((text.ok_or_else(|| absent(self.text.as_deref(), &body))?, fields))
     }
 
@@ -58,42 +60,66 @@ impl Reader {
                 false => Ok(chunk),
             }
         });
-        let mut events = pin!(SseStream::from_bytes_stream(chunks));
+        // The blank line that ends an event is often left off the last one.
+        let is_cut = Arc::new(AtomicBool::new(false));
+        let ends = is_cut.clone();
+        let chunks = chunks.inspect_ok(move |chunk| {
+            chunk.last().into_iter().for_each(|last| ends.store(!b"\r\n".contains(last), Relaxed))
+        });
+        let mut events =
+            pin!(SseStream::from_bytes_stream(chunks.chain(stream::iter([Ok("\n\n".into())]))));
         let (mut joined, mut last) = (None::<String>, String::new());
         while let Some(event) = events.next().await {
             let event = event.map_err(|why| fault::broke(format!("the stream broke: {why}")))?;
-            let (name, Some(data)) = (event.event.as_deref().unwrap_or("message"), event.data)
-            else {
-                continue;
-            };
-            if data == "[DONE]" {
-                break;
-            }
+            let name = event.event.as_deref().unwrap_or("message");
             if name == "error" {
-                return Err(fault::broke(format!("the stream has an error: {data}")));
+                return Err(fault::broke(format!(
+                    "the stream has an error: {}",
+                    event.data.unwrap_or_default()
+                )));
+            }
+            let Some(data) = event.data else { continue };
+            if data == "[DONE]" {
+                is_cut.store(false, Relaxed);
+                break;
             }
             let json = serde_json::from_str(&data).ok();
             self.note_fields(json.as_ref(), fields);
-            if self.event.as_ref().is_none_or(|wanted| wanted == name)
-                && let Some(piece) = self.text_in(&data, json.as_ref())
-            {
+            if self.event.as_ref().is_some_and(|wanted| wanted != name) {
+                refuse_error(json.as_ref())?;
+            } else if let Some(piece) = self.text_in(&data, json.as_ref())? {
                 joined.get_or_insert_default().push_str(&piece);
             }
             last = data;
+        }
+        if is_cut.load(Relaxed)
+            && !serde_json::from_str::<Value>(&last).is_ok_and(|json| json.is_object())
+        {
+            return Err(fault::broke(format!(
+                "the stream ended in the middle of an event: {last}"
+            )));
         }
         joined.ok_or_else(|| {
             fault::malformed(format!("no event fits `reply` and `event`; the last was: {last}"))
         })
     }
 
-    fn text_in(&self, body: &str, json: Option<&Value>) -> Option<String> {
-        let Some(path) = &self.text else { return Some(body.into()) };
-        Some(match lookup(json?, path)? {
-            Value::Array(lines) if lines.iter().all(Value::is_string) => {
-                Vec::from_iter(lines.into_iter().map(into_text)).join("\n")
+    fn text_in(&self, body: &str, json: Option<&Value>) -> Result<Option<String>, Fault> {
+        let Some(path) = &self.text else { return refuse_error(json).map(|()| Some(body.into())) };
+        let text = match json.and_then(|json| lookup(json, path)) {
+            Some(Value::Array(lines)) if lines.iter().all(Value::is_string) => {
+                Some(Vec::from_iter(lines.into_iter().map(into_text)).join("\n"))
             }
-            other => into_text(other),
-        })
+            // A reply that is meant to be JSON is the whole body, or a field.
+            Some(Value::Array(_) | Value::Object(_)) => {
+                return Err(fault::malformed(format!("what is at `{path}` is not text: {body}")));
+            }
+            other => other.map(into_text),
+        };
+        if text.as_ref().is_none_or(String::is_empty) {
+            refuse_error(json)?;
+        }
+        Ok(text)
     }
 
     fn note_fields(&self, json: Option<&Value>, fields: &mut Map<String, Value>) {
@@ -103,6 +129,15 @@ impl Reader {
             }
         }
     }
+}
+
+/// Many apps report an outage under `error`, with a status of 200.
+fn refuse_error(json: Option<&Value>) -> Result<(), Fault> {
+    let is_one = |error: &&Value| {
+        error.is_object() || **error == true || error.as_str().is_some_and(|text| !text.is_empty())
+    };
+    let error = json.and_then(|json| json.get("error")).filter(is_one);
+    error.map_or(Ok(()), |error| Err(fault::broke(format!("it reports an error: {error}"))))
 }
 
 pub async fn successful(response: Response) -> Result<Response, Fault> {

@@ -14,7 +14,7 @@ use super::lookup::lookup;
 use super::request::Request;
 use super::template::{Text, Values};
 use super::{App, Settle, database, reply};
-use crate::turn::{masked_text, new_conversation_id};
+use crate::turn::{into_text, mask, new_conversation_id};
 use crate::{Said, Turn, fault};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
@@ -48,20 +48,23 @@ impl Visit {
         let said = fault::within(limit, Box::pin(self.take_turn(turn))).await;
         let secrets = &self.app.credentials.secrets;
         let mut said = said.map_err(|fault| fault::presentable(fault, secrets))?;
-        said.text = masked_text(said.text, secrets);
-        said.fields.values_mut().for_each(|value| secrets.mask_reply(value));
+        let mut text = Value::from(std::mem::take(&mut said.text));
+        for value in said.fields.values_mut().chain([&mut text]) {
+            said.had_secret |= mask(value, secrets);
+        }
+        said.text = into_text(text);
         Ok(said)
     }
 
     /// A query finds a list of objects, a pattern the lines since the visit began, and a path
-    /// `status` and `body`.
-    pub async fn probe(&mut self, probe: &Probe) -> Result<Value, Fault> {
+    /// `status` and `body`. With whether a secret had to be masked in that.
+    pub async fn probe(&mut self, probe: &Probe) -> Result<(Value, bool), Fault> {
         let app = self.app.clone();
         let secrets = &app.credentials.secrets;
         let found = fault::within(app.timeout, Box::pin(self.look(probe.clone()))).await;
         let mut found = found.map_err(|fault| fault::presentable(fault, secrets))?;
-        secrets.mask_reply(&mut found);
-        Ok(found)
+        let had_secret = mask(&mut found, secrets);
+        Ok((found, had_secret))
     }
 
     async fn take_turn(&mut self, turn: &Turn<'_>) -> Result<Said, Fault> {
@@ -77,7 +80,7 @@ impl Visit {
             let settled = self.settle(settle, turn).await;
             settled.map_err(|fault| during("settle", fault::after_delivery(fault)))?;
         }
-        Ok(Said { text, tool_calls: Vec::new(), fields, took: sent.elapsed() })
+        Ok(Said { text, tool_calls: Vec::new(), fields, had_secret: false, took: sent.elapsed() })
     }
 
     async fn start(&mut self, request: &Request, turn: &Turn<'_>) -> Result<(), Fault> {
@@ -157,7 +160,7 @@ impl Visit {
 }
 
 fn during(table: &str, fault: Fault) -> Fault {
-    Fault { message: format!("in `{table}`: {}", fault.message), ..fault }
+    Fault { message: format!("{} (in `{table}`)", fault.message), ..fault }
 }
 
 /// 0 and 0.0 are one number, and a plain-text reply may end in a newline.

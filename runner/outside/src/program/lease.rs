@@ -10,7 +10,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::Program;
 use super::worker::Worker;
 use crate::process::{keep_end, with_last_words};
-use crate::turn::{into_text, new_conversation_id};
+use crate::turn::{into_text, mask, new_conversation_id};
 use crate::{Said, Turn, fault};
 
 type Reply = Map<String, Value>;
@@ -43,12 +43,18 @@ impl Lease {
             "tools": turn.tools,
         });
         let (mut fields, took) = self.call(&request, &["text", "tool_calls"], deadline).await?;
+        let had_secret = fields
+            .values_mut()
+            .map(|value| mask(value, &self.program.secrets))
+            .filter(|had| *had)
+            .count()
+            > 0;
         let text = into_text(fields.shift_remove("text").unwrap_or_default());
         let calls = fields.shift_remove("tool_calls").unwrap_or_default();
         let tool_calls = tool_calls(calls, turn.messages.len()).ok_or_else(|| {
             fault::malformed("`tool_calls` must be a list of objects with `name` and `arguments`")
         })?;
-        Ok(Said { text, tool_calls, fields, took })
+        Ok(Said { text, tool_calls, fields, had_secret, took })
     }
 
     /// Returns the verdict as the program gave it, and how long that took.
@@ -59,6 +65,7 @@ impl Lease {
     ) -> Result<(Value, Duration), Fault> {
         let request = json!({ "type": "judge", "episode": facts });
         let (mut reply, took) = self.call(&request, &["verdict"], deadline).await?;
+        mask(&mut reply["verdict"], &self.program.secrets);
         Ok((reply["verdict"].take(), took))
     }
 
@@ -92,9 +99,8 @@ impl Lease {
                 self.worker = Some(worker);
                 error
             }
-            Ok(mut reply) if expected.iter().any(|key| reply.contains_key(*key)) => {
+            Ok(reply) if expected.iter().any(|key| reply.contains_key(*key)) => {
                 self.worker = Some(worker);
-                reply.values_mut().for_each(|value| secrets.mask_reply(value));
                 return Ok((reply, took));
             }
             Ok(reply) => {

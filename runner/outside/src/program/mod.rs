@@ -100,6 +100,12 @@ impl Program {
     }
 }
 
+impl Drop for Program {
+    fn drop(&mut self) {
+        self.idle().iter_mut().for_each(|worker| worker.process.let_finish());
+    }
+}
+
 /// The keys in the environment that a worker inherits. Nobody named them as keys, so only clear
 /// cases count: masking `GIT_AUTHOR_NAME` or `MAX_TOKEN` in a reply could change a score.
 fn inherited_secrets() -> Secrets {
@@ -110,6 +116,12 @@ fn inherited_secrets() -> Secrets {
         let name = name.to_string_lossy().to_ascii_uppercase();
         if value.len() >= SHORTEST && ENDINGS.iter().any(|ending| name.ends_with(ending)) {
             secrets.add(value.to_string_lossy().trim());
+        }
+        let url = value.to_str().and_then(|value| url::Url::parse(value).ok());
+        if let Some(password) =
+            url.as_ref().and_then(url::Url::password).filter(|it| it.len() >= SHORTEST)
+        {
+            secrets.add(password);
         }
     }
     secrets

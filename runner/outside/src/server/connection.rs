@@ -3,9 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use rmcp::model::{
-    CallToolRequestParams, ClientCapabilities, ClientConfig, ErrorCode, Implementation,
-};
+use rmcp::model::{CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation};
 use rmcp::service::{ClientInitializeError, RunningService};
 use rmcp::transport::streamable_http_client::{
     StreamableHttpClientTransportConfig, StreamableHttpError,
@@ -85,9 +83,7 @@ impl Connection {
         let calling = async {
             match self.client.call_tool(request).await {
                 Ok(result) => Ok((text_of(&json!(result)), result.is_error == Some(true))),
-                Err(ServiceError::McpError(error)) if error.code == ErrorCode::INVALID_PARAMS => {
-                    Ok((error.message.into(), true))
-                }
+                Err(ServiceError::McpError(error)) => Ok((error.message.into(), true)),
                 Err(error) => Err(of_request(error)),
             }
         };
@@ -95,6 +91,14 @@ impl Connection {
             self.has_failed.store(true, Ordering::Relaxed);
             explained(fault, self.process.as_ref(), secrets)
         })
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Some(process) = self.process.as_mut().filter(|_| !*self.has_failed.get_mut()) {
+            process.let_finish();
+        }
     }
 }
 
