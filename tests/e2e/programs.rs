@@ -49,6 +49,23 @@ fn a_program_gets_only_the_fields_that_the_suite_lists() {
 }
 
 #[test]
+fn a_question_with_a_picture_is_not_put_to_a_program_without_it() {
+    let suite = [
+        DATASET,
+        "images = ['picture']\n[[judges]]\nuse = 'match'",
+        "[scenario]\nuse = 'qa'\nimages = ['picture']\n[models.subject]",
+        COMMAND,
+    ];
+    let project = Project::new(&suite)
+        .rows([json!({"input": "?", "picture": "a.png", "target": "?"})])
+        .file("a.png", b"\x89PNG\r\n\x1a\n")
+        .file("worker.sh", WORKER);
+    let run = project.run("").says("takes no images");
+    assert_eq!(run.column("outcome"), ["errored"]);
+    assert!(requests(&project).iter().all(|request| request["type"] != "answer"));
+}
+
+#[test]
 fn a_crash_a_hang_or_a_stray_line_costs_one_episode() {
     let project = asking("workers = 1\ntimeout = '2s'");
     let project = project.inputs(&["crash", "a", "hang", "b", "babble", "c"]);

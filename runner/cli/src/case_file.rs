@@ -1,7 +1,7 @@
 //! A recorded episode as a `dialogue` case, and a stub that answers it as the subject did.
 
 use sealbench_record::{
-    Call, Consultation, Episode, Finish, Plan, PluginUse, Record, SUBJECT, Stage, Tool, speaker,
+    Call, Consultation, Episode, Finish, Plan, PluginUse, SUBJECT, Stage, Tool, speaker,
 };
 use serde_json::{Map, Value, json};
 
@@ -89,7 +89,7 @@ pub fn of(episode: &Episode, plan: &Plan, id: &str) -> Result<CaseFiles, String>
     }
     let replies = calls
         .iter()
-        .filter_map(|call| reply(play, call))
+        .filter_map(|call| play.reply(call))
         .filter(|reply| reply.message.tool_calls.is_empty());
     notes.extend(
         (1..).zip(replies).map(|(turn, reply)| format!("Reply {turn}: {}", reply.message.text)),
@@ -101,11 +101,6 @@ pub fn of(episode: &Episode, plan: &Plan, id: &str) -> Result<CaseFiles, String>
         .map_err(|why| format!("it cannot be written as TOML: {why}"))?;
     let stub = calls.iter().map(|call| format!("{}\n", stub_line(play, call))).collect();
     Ok(CaseFiles { case: format!("{notes}\n{case}"), stub })
-}
-
-fn reply<'a>(play: &'a Stage, call: &'a Call) -> Option<&'a Record> {
-    let answer = call.answer()?;
-    answer.record.and_then(|number| play.record(number)).or(answer.undelivered.as_deref())
 }
 
 /// Without its name, which the suite that the case goes to may have given to another.
@@ -197,7 +192,7 @@ fn literal(value: Value) -> Value {
 
 /// It has no `prompt`, so its place in the file is its place in the conversation.
 fn stub_line(play: &Stage, call: &Call) -> Value {
-    let Some((record, answer)) = reply(play, call).zip(call.answer()) else {
+    let Some((record, answer)) = play.reply(call).zip(call.answer()) else {
         let fault =
             call.attempts.last().and_then(|attempt| attempt.result.as_ref()?.as_ref().err());
         return json!({ "status": 400, "error": fault.map_or("it was never answered".into(), ToString::to_string) });

@@ -85,10 +85,6 @@ impl Recall {
             for call in &stage.calls {
                 let key = keys.next(plan, episode, stage, &call.request);
                 let Some((key, answer)) = key.zip(call.answer()) else { continue };
-                let record = answer
-                    .record
-                    .and_then(|number| stage.record(number))
-                    .or(answer.undelivered.as_deref());
                 // The other run may have had another price.
                 let usd = answer.usd.filter(|_| !is_other_run);
                 let answer = Answer {
@@ -97,7 +93,7 @@ impl Recall {
                     reused: answer.reused || is_other_run,
                     ..answer.clone()
                 };
-                record.map_or(Ok(()), |record| self.put(key, &(record, answer)))?;
+                stage.reply(call).map_or(Ok(()), |record| self.put(key, &(record, answer)))?;
             }
         }
         Ok(())

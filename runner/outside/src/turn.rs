@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use sealbench_endpoint::Secrets;
-use sealbench_record::{Fault, Message, Tool, ToolCall, speaker};
+use sealbench_record::{Message, Tool, ToolCall, speaker};
 use serde_json::{Map, Value, json};
-
-use crate::fault;
 
 pub struct Turn<'a> {
     pub messages: &'a [&'a Message],
@@ -27,14 +25,6 @@ pub struct Said {
 }
 
 impl Turn<'_> {
-    /// An answer to a question without its picture would be scored as if it had seen it.
-    pub(crate) fn refuse_images(&self) -> Result<(), Fault> {
-        match self.messages.iter().all(|message| message.images.is_empty()) {
-            true => Ok(()),
-            false => Err(fault::malformed("images cannot be sent to an app or a program")),
-        }
-    }
-
     pub(crate) fn last_text(&self) -> &str {
         self.messages.last().map_or("", |message| &message.text)
     }

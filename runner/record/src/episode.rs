@@ -142,6 +142,12 @@ impl Stage {
         self.records.get((number as usize).checked_sub(1)?)
     }
 
+    /// What came back for the call, whether or not the plugin was given it.
+    pub fn reply<'a>(&'a self, call: &'a Call) -> Option<&'a Record> {
+        let answer = call.answer()?;
+        answer.record.and_then(|number| self.record(number)).or(answer.undelivered.as_deref())
+    }
+
     pub fn messages(&self, request: &Request) -> impl Iterator<Item = &Record> {
         request.messages.iter().filter_map(|number| self.record(number))
     }

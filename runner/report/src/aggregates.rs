@@ -1,6 +1,6 @@
 //! Judges' figures for a whole run, and how those of two runs differ.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sealbench_record::{Aggregated, Direction, Entry, Figure, Result, RunEvent};
 use sealbench_stats::{ALPHA, percentile_interval};
@@ -102,7 +102,7 @@ impl Aggregates {
         let change = |name: &String| {
             (name.clone(), change(before.get(name).copied(), now.get(name).copied(), compared))
         };
-        before.keys().chain(now.keys()).map(change).collect()
+        BTreeSet::from_iter(before.keys().chain(now.keys())).into_iter().map(change).collect()
     }
 }
 

@@ -104,7 +104,7 @@ fn logprob(TokenLogprob { token, logprob, top }: TokenLogprob) -> types::TokenLo
     types::TokenLogprob { token, logprob, top }
 }
 
-fn tool_call(ToolCall { id, name, arguments }: ToolCall) -> types::ToolCall {
+pub fn tool_call(ToolCall { id, name, arguments }: ToolCall) -> types::ToolCall {
     types::ToolCall { id, name, arguments }
 }
 

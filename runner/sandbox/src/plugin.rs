@@ -124,10 +124,6 @@ impl Plugin {
         })
     }
 
-    pub fn kind(&self) -> Kind {
-        self.kind
-    }
-
     pub fn granting(mut self, grants: Grants) -> Self {
         self.driver.grants = grants.into();
         self

@@ -22,6 +22,7 @@ impl<'run> Door<'_, 'run> {
             return Err(Halt::broke(Cause::Denied, message));
         };
         self.check_form(&chat)?;
+        // An answer to a question without its picture would be scored as if it had seen it.
         if role.client().is_none() && chat.messages.iter().any(|message| !message.images.is_empty())
         {
             return Err(Halt::broke(

@@ -68,7 +68,6 @@ impl Visit {
     }
 
     async fn take_turn(&mut self, turn: &Turn<'_>) -> Result<Said, Fault> {
-        turn.refuse_images()?;
         let app = self.app.clone();
         if let Some(start) = app.start.as_ref().filter(|_| !self.has_started) {
             self.start(start, turn).await.map_err(|fault| during("start", fault))?;

@@ -32,7 +32,6 @@ impl Lease {
     }
 
     pub async fn say(&mut self, turn: &Turn<'_>, deadline: Duration) -> Result<Said, Fault> {
-        turn.refuse_images()?;
         let passed = turn.item.iter().filter(|(name, _)| self.program.item_fields.contains(name));
         let request = json!({
             "type": "answer",

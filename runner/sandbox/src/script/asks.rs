@@ -10,6 +10,7 @@ use wasmtime::Result;
 use super::{facts, read};
 use crate::bindings::runtime::RuntimeImports;
 use crate::bindings::{app, files, model, tools, transcript, types};
+use crate::convert::tool_call;
 use crate::instance::State;
 
 #[derive(Deserialize)]
@@ -169,12 +170,13 @@ impl State {
                 let told = |tool: model::Tool| json!({ "name": tool.name, "description": tool.description, "parameters": facts::parse(&tool.parameters) });
                 tools::Host::offered(self).await?.into_iter().map(told).collect()
             }
-            Ask::Call(asked) => match tools::Host::call(self, call(asked)).await? {
+            Ask::Call(asked) => match tools::Host::call(self, tool_call(asked)).await? {
                 Ok(outcome) => json!([outcome.text, outcome.is_error]),
                 Err(limit) => return Ok(json!({ "limit": facts::limit(limit) })),
             },
             Ask::Fault { call: asked, among } => {
-                tools::Host::fault(self, call(asked), among.into_iter().map(tool).collect())?.into()
+                tools::Host::fault(self, tool_call(asked), among.into_iter().map(tool).collect())?
+                    .into()
             }
             Ask::Apps => {
                 let told = |app::Offer { name, database, log, get }| json!({ "name": name, "database": database, "log": log, "get": get });
@@ -213,7 +215,7 @@ fn request(model: String, messages: Vec<Message>, options: Options) -> model::Re
             Role::Tool => model::Speaker::Tool,
         },
         text: content,
-        tool_calls: tool_calls.into_iter().map(call).collect(),
+        tool_calls: tool_calls.into_iter().map(tool_call).collect(),
         tool_call_id,
         images,
     };
@@ -227,10 +229,6 @@ fn request(model: String, messages: Vec<Message>, options: Options) -> model::Re
         schema: schema.map(|schema| Value::from(schema).to_string()),
         logprobs,
     }
-}
-
-fn call(ToolCall { id, name, arguments }: ToolCall) -> types::ToolCall {
-    types::ToolCall { id, name, arguments }
 }
 
 fn tool(Tool { name, description, parameters }: Tool) -> model::Tool {
