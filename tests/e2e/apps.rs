@@ -58,6 +58,17 @@ fn qa_plays_against_an_app_and_says_that_it_is_not_capped() {
 }
 
 #[test]
+fn agent_plays_against_an_app() {
+    let app = echo();
+    let agent = "[scenario]\nuse = 'agent'\ntools = [{ name = 'find', error = 'none' }]";
+    let suite = [DATASET, agent, "[[judges]]\nuse = 'match'", &shop(&app.url, SEND)];
+    let project = Project::new(&suite).numbers(2);
+    let run = project.run("").exits(0);
+    assert_eq!(run.column("outcome"), ["passed"; 2]);
+    assert_eq!(app.lines(), ["POST /say"; 2]);
+}
+
+#[test]
 fn the_text_and_fields_are_found_in_json_and_in_an_event_stream() {
     let app = App::new(|heard| match heard.body["text"].as_str().unwrap() {
         "whole" => Json(json!({"a": [{"text": "Héllo"}], "from": ["faq"]})).into_response(),
