@@ -1,7 +1,7 @@
 //! A recorded episode as a `dialogue` case, and a stub that answers it as the subject did.
 
 use sealbench_record::{
-    Call, Consultation, Episode, Finish, Plan, PluginUse, SUBJECT, Stage, Tool, speaker,
+    Call, Consultation, Episode, Finish, Plan, PluginUse, SUBJECT, Stage, Task, Tool, speaker,
 };
 use serde_json::{Map, Value, json};
 
@@ -24,14 +24,14 @@ pub fn of(episode: &Episode, plan: &Plan, id: &str) -> Result<CaseFiles, String>
     let calls = Vec::from_iter(play.calls.iter().filter(|call| call.request.model == SUBJECT));
     let plugin = |index: &usize| plan.plugins.get(*index).ok_or("its plugins are not in the plan");
     let cast = plan.casts.get(item.cast).ok_or("its plugins are not in the plan")?;
-    let scenario = plugin(&cast.scenario)?;
+    let scenario = cast.scenario.as_ref().map(plugin).transpose()?;
     if calls.is_empty() {
         return Err("it never called the subject".into());
     }
-    if calls.iter().any(|call| call.request.options.raw)
+    if calls.iter().any(|call| call.request.options.raw || call.request.options.task != Task::Chat)
         || play.records.iter().any(|record| !record.message.images.is_empty())
     {
-        return Err("a dialogue has no images or raw completions".into());
+        return Err("a dialogue has no images, raw completions or embeddings".into());
     }
 
     let mut case = Map::from_iter([("id".into(), json!(id))]);
@@ -55,7 +55,7 @@ pub fn of(episode: &Episode, plan: &Plan, id: &str) -> Result<CaseFiles, String>
         plan.created.get(..10).unwrap_or_default(),
         episode.outcome().name()
     )];
-    if scenario.source == DIALOGUE {
+    if let Some(scenario) = scenario.filter(|scenario| scenario.source == DIALOGUE) {
         case.insert("scenario".into(), table_of(scenario));
     } else {
         let script = as_dialogue(play, &calls, &mut case);

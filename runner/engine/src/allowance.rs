@@ -57,7 +57,9 @@ impl Allowance {
             (is_turn && left.turns == 0).then_some(Limit::Turns),
             (left.calls == 0).then_some(Limit::Calls),
             tightest
-                .filter(|(room, _)| *room < role.least_cap().min(cap.unwrap_or(u32::MAX)).into())
+                .filter(|(room, _)| {
+                    *room < role.model.least_cap.min(cap.unwrap_or(u32::MAX)).into()
+                })
                 .map(|(_, limit)| limit),
             (left.time_ms == 0).then_some(Limit::Time),
         ];

@@ -12,14 +12,9 @@ use crate::throttle::Throttle;
 
 const TIMEOUTS_BEFORE_A_PROBE: u32 = 2;
 
-pub enum Backend {
-    Model(Box<Client>),
-    /// An app or a program, which [`crate::outside`] has by the role's name.
-    Outside,
-}
-
 pub struct Role {
-    pub backend: Backend,
+    /// `None` for an app or a program, which [`crate::outside`] has, and in a replay.
+    client: Option<Client>,
     pub model: Model,
     pub throttle: Throttle,
     /// The most that its server has counted above a call's bound. Later reservations add it.
@@ -32,11 +27,11 @@ pub struct Role {
 }
 
 impl Role {
-    pub fn new(backend: Backend, model: Model) -> Self {
+    pub fn new(client: Option<Client>, model: Model) -> Self {
         let (answers, timeouts_in_a_row, losses, probing) = Default::default();
         let throttle = Throttle::new(&model.delivery);
         Self {
-            backend,
+            client,
             model,
             throttle,
             growth: Amount::ZERO.into(),
@@ -48,18 +43,11 @@ impl Role {
     }
 
     pub fn client(&self) -> Option<&Client> {
-        if let Backend::Model(client) = &self.backend { Some(client) } else { None }
-    }
-
-    pub fn least_cap(&self) -> u32 {
-        self.client().map_or(1, Client::least_cap)
+        self.client.as_ref()
     }
 
     pub fn image_tokens(&self) -> u64 {
-        self.model
-            .delivery
-            .image_tokens
-            .unwrap_or_else(|| self.client().map_or(0, Client::image_tokens))
+        self.model.delivery.image_tokens.unwrap_or(0)
     }
 
     /// `None` if the model has no price.

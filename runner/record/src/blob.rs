@@ -8,14 +8,12 @@ use std::sync::Arc;
 use blake3::Hash;
 
 use crate::bounded::read_all;
-use crate::folder::BLOBS;
+use crate::folder::{BLOBS, MAX_MB};
 use crate::{Error, Result, RunFolder};
 
 const PACKED: &str = "zst";
 /// A smaller one is written sooner than it is packed.
 const PACKED_ABOVE_BYTES: usize = 4 << 20;
-/// More than any blob that is written, so that a crafted one cannot fill the memory.
-const MAX_MB: u64 = 256;
 
 /// Bytes that know their hash, and are cheap to clone.
 #[derive(Clone)]

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     Amount, Answer, Breakage, Check, Consultation, Counting, Decision, Event, Fault, Item, Limit,
-    Record, Remaining, Request, Reservation, SUBJECT, Tool, Verdict,
+    Record, Remaining, Request, Reservation, Results, SUBJECT, Tool, Verdict,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -17,6 +17,8 @@ pub struct Episode {
     pub play: Stage,
     pub judges: Vec<Stage>,
     pub finished: bool,
+    /// How it came out in the run that this one rescores.
+    pub was: Option<Results>,
 }
 
 /// What one plugin instance did: the play, or one judge's work.
@@ -25,6 +27,8 @@ pub struct Stage {
     /// The judge's name. Empty for the play.
     pub name: String,
     pub counting: Counting,
+    /// It is a copy, so this run neither made its calls nor paid for them.
+    pub is_adopted: bool,
     pub records: Vec<Record>,
     pub toolsets: Vec<Vec<Tool>>,
     pub calls: Vec<Call>,
@@ -185,6 +189,11 @@ impl Stage {
         }
     }
 
+    /// What the episode's outcome would be if this stage alone counted.
+    pub fn outcome(&self) -> Outcome {
+        if self.ending.is_some() { outcome_of([self].into_iter()) } else { Outcome::NotRun }
+    }
+
     fn check_reply(&self, answer: &Answer) -> Result<(), &'static str> {
         let is_known = answer.record.is_none_or(|number| self.record(number).is_some());
         is_known.then_some(()).ok_or("its reply is not on record")
@@ -206,13 +215,31 @@ impl Stage {
     }
 }
 
+fn outcome_of<'a>(stages: impl Iterator<Item = &'a Stage> + Clone) -> Outcome {
+    let decided = |wanted| stages.clone().filter_map(Stage::verdict).any(|v| v.decision == wanted);
+    let checks = || stages.clone().flat_map(|stage| &stage.checks);
+    if decided(Decision::Failed) || checks().any(|check| !check.passed) {
+        Outcome::Failed
+    } else if stages.clone().any(|stage| stage.breakage().is_some()) {
+        Outcome::Errored
+    } else if decided(Decision::Abstained) {
+        Outcome::Abstained
+    } else if decided(Decision::Passed) || checks().next().is_some() {
+        Outcome::Passed
+    } else if decided(Decision::Measured) {
+        Outcome::Measured
+    } else {
+        Outcome::Abstained
+    }
+}
+
 impl Episode {
-    pub fn stages(&self) -> impl Iterator<Item = &Stage> {
+    pub fn stages(&self) -> impl Iterator<Item = &Stage> + Clone {
         std::iter::once(&self.play).chain(&self.judges)
     }
 
     /// Those that have a part in the outcome.
-    pub fn counted(&self) -> impl Iterator<Item = &Stage> {
+    pub fn counted(&self) -> impl Iterator<Item = &Stage> + Clone {
         self.stages().filter(|stage| !stage.counting.advisory)
     }
 
@@ -222,24 +249,7 @@ impl Episode {
     }
 
     pub fn outcome(&self) -> Outcome {
-        let decided =
-            |wanted| self.counted().filter_map(Stage::verdict).any(|v| v.decision == wanted);
-        let checks = || self.counted().flat_map(|stage| &stage.checks);
-        if !self.finished {
-            Outcome::NotRun
-        } else if decided(Decision::Failed) || checks().any(|check| !check.passed) {
-            Outcome::Failed
-        } else if self.counted().any(|stage| stage.breakage().is_some()) {
-            Outcome::Errored
-        } else if decided(Decision::Abstained) {
-            Outcome::Abstained
-        } else if decided(Decision::Passed) || checks().next().is_some() {
-            Outcome::Passed
-        } else if decided(Decision::Measured) {
-            Outcome::Measured
-        } else {
-            Outcome::Abstained
-        }
+        if self.finished { outcome_of(self.counted()) } else { Outcome::NotRun }
     }
 
     /// Takes in the next event. A journal is not trusted, so every reference is checked.
@@ -248,6 +258,10 @@ impl Episode {
         match event {
             Event::Opened { item, replicate, .. } => {
                 (self.item, self.replicate) = (item, replicate)
+            }
+            Event::Adopted { was } => {
+                stage.is_adopted = true;
+                self.was = self.was.take().or(was);
             }
             Event::Record(record) => stage.records.push(record),
             Event::Tools(tools) => stage.toolsets.push(tools),
@@ -258,6 +272,7 @@ impl Episode {
                 stage.calls.push(Call { request, attempts: Vec::with_capacity(1), recalled: None });
             }
             Event::Reserved { call, reservation } => {
+                (!stage.is_adopted).then_some(()).ok_or("it sends a call of a copied stage")?;
                 stage
                     .call_mut(call)?
                     .attempts
@@ -282,6 +297,7 @@ impl Episode {
             Event::Printed(text) => stage.printed += &text,
             Event::Played { output, ms } => stage.end(Ending::Played(output), ms)?,
             Event::Judging { judge, counting } => {
+                (!judge.is_empty()).then_some(()).ok_or("its judge has no name")?;
                 self.judges.push(Stage { name: judge, counting, ..Stage::default() })
             }
             Event::Judged { verdict, ms } => stage.end(Ending::Judged(verdict), ms)?,

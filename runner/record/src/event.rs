@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     Aggregated, Amount, Consultation, Counting, Endpoint, Item, Limit, Record, RecordList,
-    Remaining, RunLimits, Tool, Usd, is_default,
+    Remaining, Results, RunLimits, Tool, Usd, is_default,
 };
 
 /// Something that happened to the run as a whole.
@@ -74,6 +74,11 @@ pub enum Event {
         item: Item,
         replicate: u32,
         at_ms: u64,
+    },
+    /// The stage took place elsewhere, and what follows is a copy. A rescored play has `was`.
+    Adopted {
+        #[serde(default, skip_serializing_if = "is_default")]
+        was: Option<Results>,
     },
     Record(Record),
     /// A set of tools, which requests refer to by its place, counting from 0.
@@ -154,6 +159,8 @@ pub struct Request {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CallOptions {
+    #[serde(skip_serializing_if = "is_default")]
+    pub task: Task,
     /// The one message is a prompt to complete, with no chat template.
     #[serde(skip_serializing_if = "is_default")]
     pub raw: bool,
@@ -163,6 +170,17 @@ pub struct CallOptions {
     /// Asks for each token's log probability, and for this many alternatives.
     #[serde(skip_serializing_if = "is_default")]
     pub logprobs: Option<u8>,
+}
+
+/// What a model is to do with the messages.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    #[default]
+    Chat,
+    Embed,
+    /// The first message is the query, and the others are the documents.
+    Rerank,
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -192,6 +210,9 @@ pub struct Answer {
     #[serde(default, skip_serializing_if = "is_default")]
     pub served_by: Option<String>,
     pub ms: u64,
+    /// It was imported without its duration, so `ms` says nothing.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub untimed: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub first_token_ms: Option<u64>,
     /// It comes from another run.
@@ -202,9 +223,20 @@ pub struct Answer {
 impl Answer {
     /// One that is not yet on record, and of which nothing else is known.
     pub fn new(finish: Finish, ms: u64) -> Self {
-        let (record, undelivered, usage, usd, served_by, first_token_ms, reused) =
+        let (record, undelivered, usage, usd, served_by, untimed, first_token_ms, reused) =
             Default::default();
-        Self { record, undelivered, finish, usage, usd, served_by, ms, first_token_ms, reused }
+        Self {
+            record,
+            undelivered,
+            finish,
+            usage,
+            usd,
+            served_by,
+            ms,
+            untimed,
+            first_token_ms,
+            reused,
+        }
     }
 }
 

@@ -1,13 +1,14 @@
 //! The files of a run.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::bounded::read_all;
 use crate::{Entries, Error, FORMAT, Journal, Plan, Result};
 
 pub const PLAN: &str = "plan.json";
@@ -15,6 +16,8 @@ pub const JOURNAL: &str = "journal.jsonl";
 pub const SCORES: &str = "scores.jsonl";
 pub const REPORT: &str = "report.json";
 const MAX_EPISODES: u64 = 100_000_000;
+/// More than any file that is read whole, so that a crafted one cannot fill the memory.
+pub(crate) const MAX_MB: u64 = 256;
 pub(crate) const BLOBS: &str = "blobs";
 /// What a file is called while it is being written.
 pub(crate) const PART: &str = "part";
@@ -74,9 +77,7 @@ impl RunFolder {
     }
 
     pub fn read(&self, name: &str) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.open(name)?.read_to_end(&mut bytes).map_err(Error::at(&self.file(name)))?;
-        Ok(bytes)
+        read_all(self.open(name)?, MAX_MB).map_err(|why| Error::malformed(&self.file(name), why))
     }
 
     /// Reads the plan or the report, if its format is ours.
@@ -93,10 +94,14 @@ impl RunFolder {
     pub fn plan(&self) -> Result<Plan> {
         // Readers make room for every planned episode, and a plan is not trusted.
         let plan: Plan = self.read_json(PLAN)?;
-        let is_sane = plan.selection.planned <= MAX_EPISODES;
-        is_sane.then_some(plan).ok_or_else(|| {
-            Error::malformed(&self.file(PLAN), "it plans more episodes than a run can have")
-        })
+        let refuse = |why| Err(Error::malformed(&self.file(PLAN), why));
+        if plan.selection.planned > MAX_EPISODES {
+            return refuse("it plans more episodes than a run can have");
+        }
+        if !plan.is_consistent() {
+            return refuse("it names a plugin, model or app that it does not have");
+        }
+        Ok(plan)
     }
 
     pub fn entries(&self) -> Result<Entries> {

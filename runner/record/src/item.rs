@@ -4,7 +4,7 @@ use blake3::Hasher;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::is_default;
+use crate::{Label, is_default};
 
 /// A dataset row or a hand-written case.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Item {
     /// An index into the plan's casts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cast: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub label: Option<Box<Label>>,
 }
 
 impl Item {

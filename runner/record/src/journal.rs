@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Episode, Error, Event, Item, Result, RunEvent, now_ms};
+use crate::{Ending, Episode, Error, Event, Item, Result, Results, RunEvent, Stage, now_ms};
+
+/// The most that a suite can let one plugin put out.
+const MAX_LINE_MB: u64 = 1024;
 
 /// Either `run`, or `episode` and `event`.
 #[derive(Serialize, Deserialize)]
@@ -93,6 +96,43 @@ impl Recorder {
         self.episode.apply(event).expect("the engine writes well-formed episodes");
     }
 
+    /// Copies a stage that took place elsewhere: all that a judge or the digest can see of it.
+    pub fn adopt(&mut self, stage: Stage, was: Option<Results>) {
+        let Stage { name, counting, ms, .. } = stage;
+        if !name.is_empty() {
+            self.note(Event::Judging { judge: name, counting });
+        }
+        self.note(Event::Adopted { was });
+        stage.records.into_iter().for_each(|record| self.note(Event::Record(record)));
+        stage.toolsets.into_iter().for_each(|tools| self.note(Event::Tools(tools)));
+        for (number, call) in (0..).zip(stage.calls) {
+            let answer = call.answer().cloned();
+            self.note(Event::Asked(call.request));
+            answer
+                .into_iter()
+                .for_each(|answer| self.note(Event::Recalled { call: number, answer }));
+        }
+        let consulted = |what| Event::Consulted { what: Box::new(what), ms: 0 };
+        let ending = stage.ending.map(|ending| match ending {
+            Ending::Played(output) => Event::Played { output, ms },
+            Ending::Judged(verdict) => Event::Judged { verdict, ms },
+            Ending::Broke(breakage) => Event::Broke { breakage, ms },
+        });
+        (stage.consultations.into_iter().map(consulted))
+            .chain(stage.checks.into_iter().map(Event::Check))
+            .chain(stage.reached.map(Event::Reached))
+            .chain(stage.state.map(Event::State))
+            .chain(stage.why_ended.map(Event::Ending))
+            .chain((!stage.printed.is_empty()).then_some(Event::Printed(stage.printed)))
+            .chain(ending)
+            .for_each(|event| self.note(event));
+    }
+
+    /// Ends it without writing it anywhere.
+    pub fn into_episode(self, finished: bool) -> Episode {
+        Episode { finished, ..self.episode }
+    }
+
     pub fn flush(&mut self, journal: &Journal) -> Result<()> {
         journal.append(&self.pending)?;
         self.pending.clear();
@@ -134,7 +174,11 @@ impl Entries {
         loop {
             self.line.clear();
             self.line_number += 1;
-            self.reader.read_until(b'\n', &mut self.line).map_err(Error::at(&self.path))?;
+            let read = (&mut self.reader).take(MAX_LINE_MB << 20).read_until(b'\n', &mut self.line);
+            if read.map_err(Error::at(&self.path))? as u64 == MAX_LINE_MB << 20 {
+                let detail = format!("line {} is longer than {MAX_LINE_MB} MB", self.line_number);
+                return Err(Error::malformed(&self.path, detail));
+            }
             // A kill can tear the last line, which then never happened.
             if !self.line.ends_with(b"\n") {
                 return Ok(self.open.pop_first().map(|(_, episode)| Entry::Episode(episode)));

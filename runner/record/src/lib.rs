@@ -16,6 +16,7 @@ mod journal;
 mod limits;
 mod model;
 mod money;
+mod origin;
 mod outside;
 mod plan;
 mod reopen;
@@ -29,7 +30,7 @@ pub use episode::{Attempt, Call, Ending, Episode, Outcome, Stage};
 pub use error::{Error, Result};
 pub use event::{
     Answer, Breakage, CallOptions, Cause, Check, Decision, EarlierSeal, Event, Fault, FaultKind,
-    Finish, Request, Reservation, RunEvent, Stop, StopReason, Usage, Verdict,
+    Finish, Request, Reservation, RunEvent, Stop, StopReason, Task, Usage, Verdict,
 };
 pub use folder::{JOURNAL, PLAN, REPORT, RunFolder, SCORES};
 pub use item::{Item, as_text, hash_content};
@@ -37,9 +38,11 @@ pub use journal::{Entries, Entry, Journal, Recorder};
 pub use limits::{EpisodeLimits, Limit, Limits, PluginLimits, Remaining, RunLimits};
 pub use model::{Delivery, Endpoint, LiveModel, Model, Sampling};
 pub use money::{Amount, Price, Rates, Usd};
+pub use origin::{AuditFlags, Import, Label, Origin, Rescoring, Results};
 pub use outside::{AppUse, Consultation, Probe, ServerUse};
 pub use plan::{
-    Cast, Counting, GitState, Pin, Plan, PluginUse, RunReference, Selection, Skipped, SubjectFlags,
+    Cast, Columns, Counting, GitState, Pin, Plan, PluginUse, RunReference, Selection, Skipped,
+    SubjectFlags,
 };
 pub use reopen::Reopened;
 pub use transcript::{Echo, Message, Record, RecordList, TokenLogprob, Tool, ToolCall, speaker};
@@ -49,6 +52,9 @@ pub const FORMAT: u32 = 1;
 
 /// The role of what is under test.
 pub const SUBJECT: &str = "subject";
+
+/// The role that a judge calls, unless it says otherwise.
+pub const JUDGE: &str = "judge";
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

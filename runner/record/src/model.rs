@@ -14,6 +14,8 @@ pub struct Model {
     pub version: Option<String>,
     pub price: Option<Price>,
     pub max_output_tokens: Option<u32>,
+    /// The smallest output cap that its server takes.
+    pub least_cap: u32,
     pub sampling: Sampling,
     pub delivery: Delivery,
 }
@@ -116,6 +118,6 @@ pub struct Delivery {
     pub requests_per_minute: Option<u64>,
     pub tokens_per_minute: Option<u64>,
     pub max_request_bytes: u64,
-    /// The most tokens that one image counts as, in place of the provider's figure.
+    /// The most tokens that one image counts as. In a suite, `None` is the provider's figure.
     pub image_tokens: Option<u64>,
 }

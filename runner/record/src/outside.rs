@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Tool, ToolCall};
+use crate::{Tool, ToolCall, is_default};
 
 /// An app as the plan pins it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub struct ServerUse {
     pub is_program: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Probe {
     Sql(String),
@@ -46,13 +46,12 @@ pub enum Consultation {
         call: ToolCall,
         text: String,
         is_error: bool,
+        /// It came after the episode's time was up, and the plugin never saw it.
+        #[serde(default, skip_serializing_if = "is_default")]
+        is_late: bool,
     },
     /// What was found is in the record of this number.
-    Probe {
-        app: String,
-        probe: Probe,
-        record: u32,
-    },
+    Probe { app: String, probe: Probe, record: u32 },
     /// What a judge outside the sandbox returned.
     Program(Value),
 }

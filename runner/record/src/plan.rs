@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AppUse, Limits, Model, ServerUse, is_default};
+use crate::{AppUse, Import, Limits, Model, Origin, Rescoring, SUBJECT, ServerUse, is_default};
 
 /// The resolved suite and every pin. It holds no key, and no item: those are in the journal.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,6 +21,9 @@ pub struct Plan {
     pub git: Option<GitState>,
     /// `None` when the items are hand-written cases.
     pub dataset: Option<Pin>,
+    pub columns: Columns,
+    /// `None` for a run that plays its own episodes.
+    pub origin: Option<Origin>,
     /// A hash of the selected items' images, which are in `blobs/`.
     pub images: Option<String>,
     pub selection: Selection,
@@ -37,8 +40,54 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Whether its items are tests that must pass. A labelled one may be meant to fail.
     pub fn is_hand_written(&self) -> bool {
-        self.dataset.is_none()
+        self.dataset.is_none() && !self.is_labelled()
+    }
+
+    pub fn is_labelled(&self) -> bool {
+        matches!(self.origin, Some(Origin::Labelled { .. }))
+            || self.rescoring().is_some_and(|rescoring| rescoring.labels.is_some())
+    }
+
+    pub fn rescoring(&self) -> Option<&Rescoring> {
+        if let Some(Origin::Rescored(rescoring)) = &self.origin { Some(rescoring) } else { None }
+    }
+
+    /// Set if its plays were recorded by another program.
+    pub fn import(&self) -> Option<&Import> {
+        match self.origin.as_ref()? {
+            Origin::Imported(import) => Some(import),
+            _ => self.rescoring()?.import.as_ref(),
+        }
+    }
+
+    /// The roles that its plays called, as far as they are known.
+    pub fn played_by(&self) -> Option<&BTreeMap<String, Model>> {
+        match self.origin {
+            None => Some(&self.models),
+            Some(_) => self.rescoring().map(|rescoring| &rescoring.played_by),
+        }
+    }
+
+    /// The fields of the item that a role of the play was sent. `None` if there is no such role.
+    pub fn fields_sent_to(&self, role: &str) -> Option<&[String]> {
+        match self.played_by().and_then(|models| models.get(role)) {
+            Some(model) => Some(model.endpoint.item_fields().unwrap_or_default()),
+            None => (self.origin.is_some() && role == SUBJECT).then_some(&[]),
+        }
+    }
+
+    /// Whether every index and name in it leads somewhere.
+    pub(crate) fn is_consistent(&self) -> bool {
+        let mut indexes = self.casts.iter().flat_map(Cast::plugins);
+        let is_granted_well = |plugin: &PluginUse| {
+            plugin.models.iter().all(|role| self.models.contains_key(role))
+                && plugin.apps.iter().all(|app| self.apps.contains_key(app))
+        };
+        indexes.all(|index| index < self.plugins.len())
+            && self.plugins.iter().all(is_granted_well)
+            && self.casts.iter().all(|cast| cast.scenario.is_some() == self.origin.is_none())
     }
 
     /// The roles and judges inside which spend is neither seen nor capped.
@@ -50,6 +99,16 @@ impl Plan {
             .into_iter()
             .collect()
     }
+}
+
+/// How a dataset's rows became items. The keys are those of `[dataset]`.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Columns {
+    pub target: Option<String>,
+    pub id: Option<String>,
+    pub tags: Option<String>,
+    pub hidden: Vec<String>,
+    pub images: Vec<String>,
 }
 
 /// An input file as it was read.
@@ -77,7 +136,7 @@ pub struct Skipped {
 }
 
 /// A plugin with the settings and grants of one place in the suite.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct PluginUse {
     /// What results call it.
     pub name: String,
@@ -104,6 +163,8 @@ pub struct PluginUse {
     /// A judge that is the user's own program, `use`. It ran unconfined, so it cannot be run again
     /// from this run, and `blake3` pins only its first file.
     pub unconfined: bool,
+    /// A judge whose verdicts were given elsewhere, and are only copied. It has no blobs.
+    pub copied: bool,
     pub negated: bool,
     #[serde(flatten)]
     pub counting: Counting,
@@ -118,6 +179,7 @@ impl PluginUse {
             .into_iter()
             .chain(&self.runtime)
             .chain(self.files.iter().map(|file| &file.blake3))
+            .filter(|_| !self.copied)
     }
 }
 
@@ -136,13 +198,14 @@ pub struct Counting {
 /// The plugins that an item gets, as indexes into [`Plan::plugins`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cast {
-    pub scenario: usize,
+    /// `None` where the plays come from elsewhere.
+    pub scenario: Option<usize>,
     pub judges: Vec<usize>,
 }
 
 impl Cast {
     pub fn plugins(&self) -> impl Iterator<Item = usize> {
-        std::iter::once(self.scenario).chain(self.judges.iter().copied())
+        self.scenario.into_iter().chain(self.judges.iter().copied())
     }
 }
 

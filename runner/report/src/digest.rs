@@ -12,10 +12,9 @@ pub fn of_episode(episode: &Episode, fingerprint: &str) -> blake3::Hash {
 }
 
 fn essence(stage: &Stage) -> impl Serialize {
-    let records = stage
-        .records
-        .iter()
-        .map(|r| (r.turn, &r.model, &r.message, &r.reasoning, &r.perceived_by, &r.fields));
+    let records = stage.records.iter().map(|r| {
+        (r.turn, &r.model, &r.message, &r.reasoning, &r.perceived_by, &r.fields, &r.vectors)
+    });
     let calls =
         stage.calls.iter().map(|call| (&call.request, call.answer().map(|a| (a.record, a.finish))));
     let ending =

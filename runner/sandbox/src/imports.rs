@@ -38,7 +38,12 @@ impl model::Host for State {
             messages: request.messages.into_iter().map(convert::message).collect(),
             tools: request.tools.into_iter().map(tool).collect::<Result<_, _>>()?,
             max_output_tokens: request.max_output_tokens,
-            options: CallOptions { raw: request.raw, schema, logprobs: request.logprobs },
+            options: CallOptions {
+                raw: request.raw,
+                schema,
+                logprobs: request.logprobs,
+                ..CallOptions::default()
+            },
         };
         // A conversation is sent whole each time, so it is bounded call by call, not in sum.
         let answer = self.port.ask(0, |answer| HostCall::Chat(chat, answer)).await?;

@@ -75,7 +75,7 @@ impl RowReader {
                 problems.add_for_row(place, format!("{lines} both have the id `{id}`"), hint);
             }
         }
-        Some(Item { id, tags, fields, target, hidden, cast: 0 })
+        Some(Item { id, tags, fields, target, hidden, ..Item::default() })
     }
 
     /// From what the scenario sees, so that inserting a row changes no other row's id.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use sealbench_record::{Cast, Limits, Pin, RunLimits, SubjectFlags};
+use sealbench_record::{Cast, Columns, Limits, Pin, RunLimits, SubjectFlags};
 use serde_json::Value;
 
 use crate::document::{Document, child};
@@ -38,6 +38,7 @@ pub struct Suite {
     pub seed: u64,
     pub pin: Pin,
     pub dataset: Option<Pin>,
+    pub columns: Columns,
     pub uses: Vec<UseSpec>,
     pub casts: Vec<Cast>,
     pub models: BTreeMap<String, ModelSpec>,
@@ -66,6 +67,13 @@ impl Suite {
         let target_field =
             file.dataset.as_ref().and_then(|d| d.target.as_deref()).unwrap_or(TARGET).into();
 
+        let columns = file.dataset.as_ref().map_or_else(Columns::default, |dataset| Columns {
+            target: dataset.target.clone(),
+            id: dataset.id.clone(),
+            tags: dataset.tags.clone(),
+            hidden: dataset.hidden.clone(),
+            images: dataset.images.clone(),
+        });
         let mut reader = ItemReader {
             uses: Uses::of_suite(file.scenario, file.judges, &document, problems),
             selector: Selector::new(&overrides.only, overrides.limit, file.seed),
@@ -84,6 +92,7 @@ impl Suite {
             seed: file.seed,
             pin,
             dataset,
+            columns,
             uses: uses.specs,
             casts: uses.casts,
             models: models::resolve(file.models, &overrides.subject, &document, problems),

@@ -73,7 +73,7 @@ impl Uses {
                 .suite_scenario
                 .insert(push(&mut self.specs, spec(file::Use::default(), false, String::new())))
         });
-        let cast = Cast { scenario, judges };
+        let cast = Cast { scenario: Some(scenario), judges };
         self.casts
             .iter()
             .position(|known| *known == cast)
@@ -94,6 +94,9 @@ impl Uses {
         let mut all_judges = self.suite_judges.clone();
         for (index, judge) in judges.into_iter().enumerate() {
             let mut judge = spec(judge, true, format!("{pointer}/judges/{index}"));
+            if judge.is_named && judge.name.is_empty() {
+                problems.add(document.place(&judge.pointer), "`name` is empty", "leave it out");
+            }
             let is_taken =
                 |name: &String| all_judges.iter().any(|&other| self.specs[other].name == *name);
             if is_taken(&judge.name) && judge.is_named {

@@ -129,12 +129,12 @@ impl Door<'_, '_> {
         let ((text, is_error), took) =
             (outcome.map_err(|fault| self.server_broke(server, &fault))?, sent.elapsed());
         self.count_sent(text.len())?;
+        let (server, is_late) = (server.clone(), !self.allowance.answered(0, None, took));
         self.consulted(
-            Consultation::Tool { server: server.clone(), call, text: text.clone(), is_error },
+            Consultation::Tool { server, call, text: text.clone(), is_error, is_late },
             took,
         )?;
-        let is_in_time = self.allowance.answered(0, None, took);
-        Ok(if is_in_time { Ok((text, is_error)) } else { Err(self.reach(Limit::Time)) })
+        Ok(if is_late { Err(self.reach(Limit::Time)) } else { Ok((text, is_error)) })
     }
 
     async fn inspect(&mut self, app: String, probe: Probe) -> Result<Told, Halt> {

@@ -1,6 +1,6 @@
 //! Lets a call through if it is granted and within the episode's limits, and puts it on record.
 
-use sealbench_record::{Cause, Event, Limit, Record, Request, SUBJECT, Tool, speaker};
+use sealbench_record::{Cause, Event, Limit, Record, Request, SUBJECT, Task, Tool, speaker};
 use sealbench_sandbox::{Chat, Halt};
 
 use super::{Admitted, Door};
@@ -23,11 +23,14 @@ impl<'run> Door<'_, 'run> {
         };
         self.check_form(&chat)?;
         // An answer to a question without its picture would be scored as if it had seen it.
-        if role.client().is_none() && chat.messages.iter().any(|message| !message.images.is_empty())
+        let has_images = chat.messages.iter().any(|message| !message.images.is_empty());
+        if role.model.endpoint.item_fields().is_some()
+            && (has_images || chat.options.task != Task::Chat)
         {
+            let lack = if has_images { "takes no images" } else { "neither embeds nor reranks" };
             return Err(Halt::broke(
                 Cause::Denied,
-                format!("`{name}` is an app or a program, and takes no images"),
+                format!("`{name}` is an app or a program, and {lack}"),
             ));
         }
         let stage = self.recorder.episode().current();
@@ -35,6 +38,7 @@ impl<'run> Door<'_, 'run> {
             return Ok(Err(limit));
         }
         let is_turn = name == SUBJECT
+            && chat.options.task == Task::Chat
             && chat.messages.last().is_some_and(|last| last.speaker != speaker::TOOL);
         let resolved = self.conversation.resolve(stage, name, chat.messages);
         let input =

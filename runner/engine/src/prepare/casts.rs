@@ -8,16 +8,14 @@ use sealbench_suite::{Place, Problems, Suite};
 use super::LoadedPlugin;
 
 pub fn check(suite: &Suite, plugins: &[Option<LoadedPlugin>], problems: &mut Problems) {
+    let scenario = |cast: &Cast| plugins[cast.scenario?].as_ref();
     // A run that could give no verdict would spend its tokens for nothing.
     let is_unjudged = |cast: &&Cast| {
         cast.judges.iter().all(|&judge| suite.uses[judge].counting.advisory)
-            && plugins[cast.scenario]
-                .as_ref()
-                .is_some_and(|loaded| !loaded.description.makes_checks)
+            && scenario(cast).is_some_and(|loaded| !loaded.description.makes_checks)
     };
     if let Some(cast) = suite.casts.iter().find(is_unjudged).filter(|_| !suite.has_faulty_keys()) {
-        let is_script =
-            plugins[cast.scenario].as_ref().is_some_and(|loaded| loaded.pinned.runtime.is_some());
+        let is_script = scenario(cast).is_some_and(|loaded| loaded.pinned.runtime.is_some());
         let hint = match (cast.judges.is_empty(), is_script) {
             (false, _) => "an advisory judge does not count: add one that is not",
             (true, true) => {

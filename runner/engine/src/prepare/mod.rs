@@ -141,6 +141,8 @@ async fn try_prepare(
         baseline: None,
         reuse: None,
         dataset: suite.dataset,
+        columns: suite.columns,
+        origin: None,
         selection: items.selection().clone(),
         plugins: plugins.iter().map(|plugin| plugin.pinned.clone()).collect(),
         casts: suite.casts,

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use sealbench_endpoint::{Address, Client, Credentials, SetupProblem, Stub, Variables};
-use sealbench_record::{Endpoint, LiveModel, Model, Pin, Price, SUBJECT};
+use sealbench_record::{Delivery, Endpoint, LiveModel, Model, Pin, Price, SUBJECT};
 use sealbench_suite::{ModelSource, ModelSpec, Place, Problems, Suite, read_json_rows};
 
 use super::Options;
-use crate::role::{Backend, Role};
+use crate::role::Role;
 
 /// Which kinds of limit count a role's calls.
 #[derive(Clone, Copy)]
@@ -41,11 +41,7 @@ pub fn connect(
                 let stub =
                     load_stub(path, as_written, spec.place.clone(), &mut problems.borrow_mut());
                 stub.map(|(stub, pin)| {
-                    (
-                        Backend::Model(Client::stub(stub).into()),
-                        Endpoint::Stub(pin),
-                        spec.price.clone(),
-                    )
+                    (Some(Client::stub(stub)), Endpoint::Stub(pin), spec.price.clone())
                 })
             }
             Some(ModelSource::Live(live)) => {
@@ -64,9 +60,9 @@ pub fn connect(
                     connect_live(spec, live, caps, options.needs_keys, &variable, &mut found);
                 live.map_err(|problem| found.push(problem)).ok()
             }
-            _ => outside.remove(name).map(|endpoint| (Backend::Outside, endpoint, None)),
+            _ => outside.remove(name).map(|endpoint| (None, endpoint, None)),
         };
-        if let Some((backend, endpoint, price)) = connected {
+        if let Some((client, endpoint, price)) = connected {
             let price = pinned_price.or(price);
             if caps.money
                 && endpoint.item_fields().is_none()
@@ -80,15 +76,18 @@ pub fn connect(
                 found.push(SetupProblem { message, hint });
             }
             let (version, sampling) = (spec.version.clone(), spec.sampling.clone());
+            let image_tokens =
+                spec.delivery.image_tokens.or(client.as_ref().map(Client::image_tokens));
             let model = Model {
                 endpoint,
                 version,
                 price,
                 max_output_tokens: spec.max_output_tokens,
+                least_cap: client.as_ref().map_or(1, Client::least_cap),
                 sampling,
-                delivery: spec.delivery,
+                delivery: Delivery { image_tokens, ..spec.delivery },
             };
-            roles.insert(name.clone(), Role::new(backend, model));
+            roles.insert(name.clone(), Role::new(client, model));
         }
         found.into_iter().for_each(|found| {
             problems.borrow_mut().add(spec.place.clone(), found.message, found.hint)
@@ -116,7 +115,7 @@ fn connect_live(
     needs_keys: bool,
     variables: Variables,
     found: &mut Vec<SetupProblem>,
-) -> Result<(Backend, Endpoint, Option<Price>), SetupProblem> {
+) -> Result<(Option<Client>, Endpoint, Option<Price>), SetupProblem> {
     let address = Address::new(live, variables)?;
     found.extend(address.check(
         &spec.sampling,
@@ -132,9 +131,7 @@ fn connect_live(
         Credentials::gather(&address, live, if needs_keys { variables } else { &stand_in })?;
     let endpoint = address.public(live);
     Ok((
-        Backend::Model(
-            Client::live(address, credentials, spec.sampling.clone(), &spec.delivery)?.into(),
-        ),
+        Some(Client::live(address, credentials, spec.sampling.clone(), &spec.delivery)?),
         endpoint,
         price,
     ))

@@ -119,6 +119,7 @@ impl<'a> Library<'a> {
             apps,
             servers,
             unconfined: spec.program.is_some(),
+            copied: false,
             negated: spec.negate,
             counting: spec.counting,
             aggregates: spec.is_judge && description.aggregates,
