@@ -1,0 +1,92 @@
+//! A message's content, as text or as the blocks of OpenAI, Anthropic or Inspect.
+
+use sealbench_record::as_text;
+use serde_json::Value;
+
+use crate::tools::{SourceCall, read_call};
+
+#[derive(Default)]
+pub struct Content {
+    pub text: String,
+    pub reasoning: Vec<String>,
+    pub calls: Vec<SourceCall>,
+    /// The id of the call that each answers, and its text.
+    pub results: Vec<(Option<String>, String)>,
+}
+
+impl Content {
+    pub fn read(content: &Value) -> Result<Self, String> {
+        let mut read = Self::default();
+        match content {
+            Value::Array(blocks) if blocks.iter().all(is_block) => {
+                blocks.iter().try_for_each(|block| read.add_block(block))?;
+            }
+            block if is_block(block) => read.add_block(block)?,
+            Value::Null => {}
+            // A tool's result is often data.
+            data => read.text = data.to_string(),
+        }
+        Ok(read)
+    }
+
+    pub fn add_text(&mut self, text: &str) {
+        if !self.text.is_empty() && !text.is_empty() {
+            self.text.push('\n');
+        }
+        self.text += text;
+    }
+
+    pub fn mark_left_out(&mut self, what: &str) {
+        self.add_text(&format!("[{what}: not imported]"));
+    }
+
+    /// Moves a leading `<think>` section out of the text. A chat template may hold the first tag.
+    pub fn set_thinking_apart(&mut self) {
+        let opened = self.text.trim_start().strip_prefix("<think>");
+        let (thinking, answer) = match (opened.unwrap_or(&self.text).split_once("</think>"), opened)
+        {
+            (Some(parts), _) if opened.is_some() || !parts.0.contains("<think>") => parts,
+            (_, Some(unfinished)) => (unfinished, ""),
+            _ => return,
+        };
+        self.reasoning.push(thinking.trim().into());
+        self.text = answer.trim_start().into();
+    }
+
+    fn add_block(&mut self, block: &Value) -> Result<(), String> {
+        let text = |key: &str| block[key].as_str();
+        let Some(kind) = text("type") else {
+            self.add_text(block.as_str().or(text("text")).unwrap_or_default());
+            return Ok(());
+        };
+        match kind {
+            "text" | "input_text" | "output_text" | "refusal" => {
+                let said = text("text").or(text("refusal"));
+                self.add_text(said.ok_or_else(|| format!("a `{kind}` block has no text"))?);
+            }
+            "thinking" | "redacted_thinking" | "reasoning" => {
+                // What is redacted is ciphertext.
+                let plain = ["thinking", "reasoning", "text"].into_iter().find_map(text);
+                let plain = plain.filter(|_| block["redacted"] != true).or(text("summary"));
+                self.reasoning.push(plain.unwrap_or("[redacted]").into());
+            }
+            "tool_use" if block.get("input").is_some() => self.calls.push(read_call(block)?),
+            "tool_result" => {
+                let id = as_text(&block["tool_use_id"]).map(String::from);
+                let result = Self::read(&block["content"])?.text;
+                let mark = if block["is_error"] == true { "[error] " } else { "" };
+                self.results.push((id, format!("{mark}{result}")));
+            }
+            "image" | "image_url" | "input_image" => self.mark_left_out("image"),
+            "audio" | "input_audio" => self.mark_left_out("audio"),
+            "video" | "document" | "file" | "input_file" => self.mark_left_out(kind),
+            _ => self.add_text(&block.to_string()),
+        }
+        Ok(())
+    }
+}
+
+fn is_block(value: &Value) -> bool {
+    let is_only_text = value.as_object().is_some_and(|o| o.len() == 1) && value["text"].is_string();
+    value.is_string() || value["type"].is_string() || is_only_text
+}
