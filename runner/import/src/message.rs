@@ -3,9 +3,12 @@
 use sealbench_record::{Answer, Message, Record, SUBJECT, as_text, speaker};
 use serde_json::{Map, Value};
 
+use crate::cell::{take_list, unquoted};
 use crate::content::Content;
 use crate::reply::take_answer;
 use crate::tools::{Pairing, read_call};
+
+const MAX_CALLS: usize = 1000;
 
 /// A record whose turn is not yet counted.
 pub struct Said {
@@ -33,6 +36,9 @@ pub fn read_message(message: Value, pairing: &mut Pairing) -> Result<Vec<Said>, 
     let mut content = take_content(&mut message)?;
     if !had_content && content.text.is_empty() && content.calls.is_empty() {
         return Err("it has no `content`".into());
+    }
+    if content.results.len().max(content.calls.len()) > MAX_CALLS {
+        return Err(format!("it has more than {MAX_CALLS} tool calls or results"));
     }
     let is_reply = role == Some(speaker::ASSISTANT);
     if is_reply {
@@ -70,24 +76,6 @@ pub fn read_message(message: Value, pairing: &mut Pairing) -> Result<Vec<Said>, 
     let bearer = if is_reply { 0 } else { said.len() - 1 };
     said[bearer].record.fields = other_fields(message)?;
     Ok(said)
-}
-
-/// The value itself, or the one that a cell holds as JSON text.
-pub fn unquoted(value: Value, name: &str) -> Result<Value, String> {
-    match value {
-        Value::String(text) if text.trim().is_empty() => Ok(Value::Null),
-        Value::String(text) => serde_json::from_str(&text)
-            .map_err(|error| format!("`{name}` is text that is not JSON: {error}")),
-        value => Ok(value),
-    }
-}
-
-pub fn take_list(fields: &mut Map<String, Value>, name: &str) -> Result<Vec<Value>, String> {
-    match unquoted(fields.shift_remove(name).unwrap_or_default(), name)? {
-        Value::Array(values) => Ok(values),
-        Value::Null => Ok(Vec::new()),
-        _ => Err(format!("`{name}` is not a list")),
-    }
 }
 
 fn take_content(message: &mut Map<String, Value>) -> Result<Content, String> {

@@ -3,7 +3,8 @@
 use sealbench_record::{Call, CallOptions, Ending, Request, SUBJECT, Stage, as_text, speaker};
 use serde_json::{Map, Value, json};
 
-use crate::message::{Said, read_message, take_list, unquoted};
+use crate::cell::{is_given, take_list, unquoted};
+use crate::message::{Said, read_message};
 use crate::tools::{Pairing, read_tool};
 
 /// Each reply lists the messages before it, so the work grows with the square of this.
@@ -14,9 +15,6 @@ pub const MAX_MESSAGES: usize = 20_000;
 /// An `input` beside an `output` is the user's message, and stays among the fields.
 pub fn play_of(fields: &mut Map<String, Value>) -> Result<Stage, String> {
     let messages = take_messages(fields)?;
-    if messages.len() > MAX_MESSAGES {
-        return Err(format!("the conversation has more than {MAX_MESSAGES} messages"));
-    }
     let (mut pairing, mut said) = (Pairing::default(), Vec::new());
     if let Some(system) = fields.shift_remove("system").filter(is_given) {
         let message = json!({ "role": speaker::SYSTEM, "content": system });
@@ -25,6 +23,9 @@ pub fn play_of(fields: &mut Map<String, Value>) -> Result<Stage, String> {
     for (number, message) in (1..).zip(messages) {
         let read = read_message(message, &mut pairing);
         said.extend(read.map_err(|why| format!("message {number}: {why}"))?);
+        if said.len() > MAX_MESSAGES {
+            return Err(format!("the conversation has more than {MAX_MESSAGES} messages"));
+        }
     }
     count_turns(&mut said);
 
@@ -54,11 +55,6 @@ pub fn play_of(fields: &mut Map<String, Value>) -> Result<Stage, String> {
         stage.records.push(record);
     }
     Ok(stage)
-}
-
-/// An empty cell is no value.
-fn is_given(value: &Value) -> bool {
-    !value.is_null() && value != ""
 }
 
 fn take_messages(fields: &mut Map<String, Value>) -> Result<Vec<Value>, String> {
@@ -112,3 +108,6 @@ fn last_line_of_a_character(said: &[Said]) -> Option<String> {
     let last = last_with(Some(speaker::ASSISTANT)).or(last_with(None))?;
     last.answer.is_none().then(|| last.record.message.text.clone())
 }
+
+#[cfg(test)]
+mod tests;

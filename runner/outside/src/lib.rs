@@ -13,6 +13,7 @@ mod process;
 mod program;
 mod server;
 mod setup;
+mod sqlite;
 mod turn;
 
 pub use app::{App, Visit};
@@ -21,6 +22,7 @@ pub use program::{Lease, Program};
 pub use sealbench_record::Probe;
 pub use server::{Server, Session};
 pub use setup::{Context, Problem};
+pub use sqlite::{read_database, write_ahead_log};
 pub use turn::{Said, Turn};
 
 /// The most that is read of one reply.

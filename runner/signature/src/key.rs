@@ -36,7 +36,11 @@ impl Key {
         self.private.is_encrypted()
     }
 
-    pub fn unlock(self, passphrase: &str) -> Result<Self, Error> {
+    /// Reads the passphrase without showing it. The caller has asked for it.
+    pub fn unlock_from_terminal(self) -> Result<Self, Error> {
+        let passphrase = rpassword::read_password().map_err(|error| {
+            fault(&self.path, format!("its passphrase cannot be read: {error}"))
+        })?;
         match self.private.decrypt(passphrase) {
             Ok(private) => Ok(Self { private, ..self }),
             Err(ssh_key::Error::AlgorithmUnknown | ssh_key::Error::AlgorithmUnsupported { .. }) => {

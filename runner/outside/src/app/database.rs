@@ -1,40 +1,15 @@
-//! Queries an app's SQLite database, and changes nothing on disk.
+//! Looks at what an app has stored in its SQLite database.
 
-use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::path::Path;
+use std::time::{Duration, Instant};
 
-use rusqlite::config::DbConfig;
-use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
-use rusqlite::limits::Limit;
-use rusqlite::types::{Value as Sql, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags};
 use sealbench_record::Fault;
-use serde_json::{Map, Value};
-use url::Url;
+use serde_json::Value;
 
 use super::found::{self, Found};
-use crate::fault;
-use crate::turn::into_text;
+use crate::sqlite::Query;
 
 const LONGEST_QUERY: Duration = Duration::from_secs(10);
-const STEPS_BETWEEN_CLOCK_READINGS: i32 = 1000;
-/// Sorting stays in memory, which is bounded in turn.
-const SETTINGS: &str = "PRAGMA temp_store = MEMORY; PRAGMA hard_heap_limit = 268435456";
-/// These only describe. Full-text search asks for `data_version` by itself.
-const HARMLESS_PRAGMAS: [&str; 6] = [
-    "data_version",
-    "foreign_key_check",
-    "index_list",
-    "integrity_check",
-    "table_info",
-    "table_list",
-];
-
-/// Closing any handle of a file drops all of a process's locks on it, so queries take turns.
-static TURN: Mutex<()> = Mutex::new(());
 
 pub fn query(
     path: &Path,
@@ -42,127 +17,24 @@ pub fn query(
     conversation: Option<&Value>,
     timeout: Duration,
 ) -> Result<Value, Fault> {
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    let path = (path.canonicalize())
-        .map_err(|why| fault::broke(format!("cannot open the database: {why}")))?;
-    let limit = timeout.min(LONGEST_QUERY);
-    let late = || fault::late("the query did not end", limit);
-    let end = Instant::now() + limit;
+    let conversation = Some(conversation.unwrap_or(&Value::Null));
+    let time = timeout.min(LONGEST_QUERY);
+    let query = Query { sql, conversation, time, cell_mb: found::MAX_MB, leaves_index: false };
+    let end = Instant::now() + time;
     while Instant::now() < end {
-        let rest = at_rest(&path);
-        let rows = open(&path, rest.is_some(), end).and_then(|db| rows(&db, sql, conversation));
-        // Without locks, the rows count only if the app left the file alone meanwhile.
-        if rest.is_none() || rest == at_rest(&path) {
-            return rows.unwrap_or_else(|error| match error.sqlite_error_code() {
-                Some(ErrorCode::OperationInterrupted) => Err(late()),
-                Some(ErrorCode::AuthorizationForStatementDenied) => Err(not_a_query()),
-                _ => Err(fault::broke(format!("the query failed: {error}"))),
-            });
+        let mut found = Found::default();
+        if query.run(path, end, &mut |row| found.push(row.into()))? {
+            return Ok(found.into_list());
         }
     }
-    Err(late())
-}
-
-/// The size and time of a WAL database that nobody has open. Even a reader would create two files
-/// beside such a one, so it is read without locks.
-fn at_rest(path: &Path) -> Option<(u64, SystemTime)> {
-    const WAL_MARK: (u64, u8) = (18, 2);
-    let (file, mut version) = (File::open(path).ok()?, [0]);
-    file.read_exact_at(&mut version, WAL_MARK.0).ok()?;
-    let mut wal = path.as_os_str().to_owned();
-    wal.push("-wal");
-    let about = file.metadata().ok()?;
-    (version == [WAL_MARK.1] && !PathBuf::from(wal).exists())
-        .then_some((about.len(), about.modified().ok()?))
-}
-
-fn open(path: &Path, without_locks: bool, end: Instant) -> rusqlite::Result<Connection> {
-    let mut url = Url::from_file_path(path).expect("a canonical path is absolute");
-    url.set_query(without_locks.then_some("immutable=1"));
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-    let mut db = Connection::open_with_flags(url.as_str(), flags)?;
-    db.busy_timeout(end.saturating_duration_since(Instant::now()))?;
-    db.execute_batch(SETTINGS)?;
-    // Otherwise a misspelt column in double quotes is a string.
-    db.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
-    db.set_limit(Limit::SQLITE_LIMIT_LENGTH, (found::MAX_MB << 20) as i32)?;
-    db.progress_handler(STEPS_BETWEEN_CLOCK_READINGS, Some(move || Instant::now() > end))?;
-    db.authorizer(Some(authorize))?;
-    Ok(db)
-}
-
-/// Refuses what SQLite counts as read-only, though it is not.
-fn authorize(context: AuthContext) -> Authorization {
-    match context.action {
-        AuthAction::Pragma { pragma_name, .. } if HARMLESS_PRAGMAS.contains(&pragma_name) => {
-            Authorization::Allow
-        }
-        AuthAction::Pragma { .. }
-        | AuthAction::Attach { .. }
-        | AuthAction::Unknown { .. }
-        | AuthAction::Transaction { .. }
-        | AuthAction::Savepoint { .. } => Authorization::Deny,
-        _ => Authorization::Allow,
-    }
-}
-
-fn not_a_query() -> Fault {
-    fault::malformed("the database is read-only: only a query may run")
-}
-
-fn rows(
-    db: &Connection,
-    sql: &str,
-    conversation: Option<&Value>,
-) -> rusqlite::Result<Result<Value, Fault>> {
-    let mut statement = db.prepare(sql)?;
-    if !statement.readonly() || statement.column_count() == 0 {
-        return Ok(Err(not_a_query()));
-    }
-    for index in 1..=statement.parameter_count() {
-        if statement.parameter_name(index) != Some(":conversation") {
-            return Ok(Err(fault::malformed("the only parameter of a query is :conversation")));
-        }
-        statement.raw_bind_parameter(index, conversation.map_or(Sql::Null, to_sql))?;
-    }
-    let names = Vec::from_iter(statement.column_names().map(String::from));
-    if let Some((_, name)) = names.iter().enumerate().find(|(at, name)| names[..*at].contains(name))
-    {
-        return Ok(Err(fault::malformed(format!(
-            "two columns are named `{name}`: rename one with AS"
-        ))));
-    }
-    let (mut rows, mut found) = (statement.raw_query(), Found::default());
-    while let Some(row) = rows.next()? {
-        let cell =
-            |(index, name): (usize, &String)| Ok((name.clone(), to_json(row.get_ref(index)?)));
-        let cells: rusqlite::Result<Map<_, _>> = names.iter().enumerate().map(cell).collect();
-        if let Err(fault) = found.push(cells?.into()) {
-            return Ok(Err(fault));
-        }
-    }
-    Ok(Ok(found.into_list()))
-}
-
-fn to_sql(id: &Value) -> Sql {
-    id.as_i64().map_or_else(|| Sql::Text(into_text(id.clone())), Sql::Integer)
-}
-
-fn to_json(cell: ValueRef) -> Value {
-    match cell {
-        ValueRef::Null => Value::Null,
-        ValueRef::Integer(number) => number.into(),
-        ValueRef::Real(number) => number.into(),
-        ValueRef::Text(bytes) => String::from_utf8_lossy(bytes).into(),
-        ValueRef::Blob(bytes) => match str::from_utf8(bytes) {
-            Ok(text) => text.into(),
-            Err(_) => String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}"))).into(),
-        },
-    }
+    Err(query.late())
 }
 
 #[cfg(test)]
 mod tests {
+    use std::path::PathBuf;
+
+    use rusqlite::Connection;
     use sealbench_record::FaultKind;
     use serde_json::json;
     use tempfile::TempDir;
