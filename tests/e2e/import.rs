@@ -64,7 +64,7 @@ fn a_field_is_the_verdict_and_runs_without_ids_pair_by_their_questions() {
 
 #[test]
 fn a_graded_field_is_a_metric_and_an_empty_one_abstains() {
-    let table = "ID,Input,Output,stars\na,Hi,Yo,1\nb,Hi,Yo,5\nc,Hi,Yo,0\nd,Hi,Yo,\n";
+    let table = "ID,Input,Output,Stars\na,Hi,Yo,1\nb,Hi,Yo,5\nc,Hi,Yo,0\nd,Hi,Yo,\n";
     let project = Project::new(&[]).file("rated.csv", table);
     let run = project.sealbench("import rated.csv --score stars").exits(0).says("no verdict");
     assert_eq!(run.column("outcome"), ["measured", "measured", "measured", "abstained"]);
@@ -99,8 +99,11 @@ fn requests_are_joined_with_their_responses_and_a_failed_one_is_errored() {
 #[test]
 fn one_conversation_may_be_an_object_or_a_list_of_messages() {
     let project = Project::new(&[]);
-    for document in [json!({"messages": chat("Hi", "Hello")}), chat("Hi", "Hello")] {
-        project.write("one.json", format!("{document:#}"));
+    let list = chat("Hi", "Hello");
+    let object = json!({"messages": list});
+    for text in [format!("{object:#}"), format!("{{\"messages\": {list:#}}}"), format!("{list:#}")]
+    {
+        project.write("one.json", text);
         assert_eq!(texts(&project.sealbench("import one.json").exits(0)), ["Hi", "Hello"]);
     }
 }

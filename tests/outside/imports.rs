@@ -80,7 +80,7 @@ fn evaluate(project: &Project, folder: &str, args: &str) -> (String, Value) {
     let log = project.path(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
     let log = log.filter(|path| path.to_string_lossy().contains("_sums_")).last().unwrap();
     let header = inspect(project, &format!("log dump --header-only {}", log.display()));
-    (log.display().to_string(), serde_json::from_str(&header).unwrap())
+    (log.display().to_string(), serde_json::from_str(&header.replace("NaN", "null")).unwrap())
 }
 
 #[track_caller]

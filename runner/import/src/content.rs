@@ -70,8 +70,13 @@ impl Content {
                 let plain = plain.filter(|_| block["redacted"] != true).or(text("summary"));
                 self.reasoning.push(plain.unwrap_or("[redacted]").into());
             }
-            "tool_use" if block.get("input").is_some() => self.calls.push(read_call(block)?),
-            "tool_result" => {
+            // Also those of tools that the provider ran, which hold the result or are followed by it.
+            _ if kind.ends_with("tool_use") => {
+                let call = read_call(block)?;
+                self.results.extend(text("result").map(|result| (call.id.clone(), result.into())));
+                self.calls.push(call);
+            }
+            _ if kind.ends_with("tool_result") => {
                 let id = as_text(&block["tool_use_id"]).map(String::from);
                 let result = Self::read(&block["content"])?.text;
                 let mark = if block["is_error"] == true { "[error] " } else { "" };

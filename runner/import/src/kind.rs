@@ -35,16 +35,17 @@ pub fn of(path: &Path) -> io::Result<Kind> {
     } else if extension == "csv" || extension == "tsv" {
         Ok(Kind::Table)
     } else {
-        // A line of JSONL has more on it than the brace that opens it.
-        let is_spread = start.trim_ascii_start().split(|byte| *byte == b'\n').next();
-        let is_spread = is_spread.is_some_and(|line| line.trim_ascii() == b"{");
+        let first_line = start.trim_ascii_start().split_inclusive(|byte| *byte == b'\n').next();
+        let first_line = first_line.filter(|line| line.ends_with(b"\n")).unwrap_or(b"{}");
+        let is_open = serde_json::from_slice::<IgnoredAny>(first_line).is_err();
+        let is_only_a_brace = first_line.trim_ascii() == b"{";
         let mut keys = FirstKeys::default();
         // Whatever is wrong with the text is reported by the reader that it goes to.
         let mut parser = serde_json::Deserializer::from_reader(BufReader::new(Lenient::new(file)));
-        let _ = parser.deserialize_map(&mut keys);
+        let is_whole = parser.deserialize_map(&mut keys).and_then(|()| parser.end()).is_ok();
         Ok(match keys.is_inspect() {
             true => Kind::InspectJson,
-            false if is_spread => Kind::Object,
+            false if is_only_a_brace || (is_open && is_whole) => Kind::Object,
             false => Kind::JsonRows,
         })
     }

@@ -80,6 +80,18 @@ fn results_find_their_calls_out_of_order_without_ids_and_with_ids_used_twice() {
 }
 
 #[test]
+fn a_tool_that_the_provider_ran_stays_out_of_the_reply() {
+    let play = read(json!({"messages": [{"role": "assistant", "content": [
+        {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}},
+        {"type": "web_search_tool_result", "tool_use_id": "s", "content": [{"type": "hit"}]},
+        {"type": "text", "text": "Found."},
+    ]}]}));
+    let play = play.unwrap();
+    assert_eq!(lines(&play), ["1 assistant: Found.", "1 tool: {\"type\":\"hit\"}"]);
+    assert_eq!(play.records[1].message.tool_call_id.as_deref(), Some("call_1"));
+}
+
+#[test]
 fn characters_keep_their_names_turns_and_audience() {
     let messages = json!([
         {"speaker": "Player", "role": "user", "content": "Hello."},

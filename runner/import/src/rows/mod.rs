@@ -95,7 +95,7 @@ fn read_object(path: &Path) -> io::Result<Row> {
 
 impl Rows<'_, '_> {
     fn take(&mut self, line: u64, row: Row, problems: &mut Problems) -> io::Result<()> {
-        let row = with_known_names(row);
+        let row = with_known_names(row, self.reading.options.score);
         if !gather::is_message(&row) {
             return self.add(line, row, problems);
         }
@@ -137,13 +137,15 @@ impl Rows<'_, '_> {
 }
 
 /// Headers and columns come in any case.
-fn with_known_names(row: Row) -> Row {
-    const KNOWN: &str = "id messages input output system tools state target tags replicate \
-                         conversation conversation_id role speaker content turn perceived_by";
-    let taken = Vec::from_iter(KNOWN.split(' ').filter(|name| row.contains_key(*name)));
+fn with_known_names(row: Row, score: Option<&str>) -> Row {
+    const KNOWN: &str = "id messages input output system tools state target tags replicate request \
+                         response conversation conversation_id role speaker content turn \
+                         perceived_by fields tool_calls tool_call_id";
+    let absent = KNOWN.split(' ').chain(score).filter(|name| !row.contains_key(*name));
+    let mut absent = Vec::from_iter(absent);
     let rename = |(name, value): (String, Value)| {
-        let known = KNOWN.split(' ').find(|known| known.eq_ignore_ascii_case(&name));
-        (known.filter(|known| !taken.contains(known)).map_or(name, String::from), value)
+        let at = absent.iter().position(|known| known.eq_ignore_ascii_case(&name));
+        (at.map_or(name, |at| absent.swap_remove(at).into()), value)
     };
     row.into_iter().map(rename).collect()
 }
@@ -169,7 +171,7 @@ fn take_score(row: &mut Row, path: &str) -> Result<Stage, Mistake> {
         let hint = suggest(path, row.keys().map(String::as_str), "fields");
         (format!("this row has no field `{path}`, which --score names"), hint)
     })?;
-    let verdict = verdict_of(&value, format!("the log gives {value}"));
+    let verdict = verdict_of(&value, "as the log scores it".into());
     let unknown =
         || (format!("`{path}` is {:.40}, which is no score", value.to_string()), SCORES.into());
     Ok(judge(path, verdict.ok_or_else(unknown)?))
