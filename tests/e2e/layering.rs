@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::support::repository;
 
 /// Each crate, and the crates of ours that it may use.
-const LAYERS: [(&str, &[&str]); 13] = [
+const LAYERS: [(&str, &[&str]); 15] = [
     ("record", &[]),
     ("stats", &[]),
     ("builtins", &[]),
@@ -14,14 +14,19 @@ const LAYERS: [(&str, &[&str]); 13] = [
     ("suite", &["record"]),
     ("endpoint", &["record"]),
     ("outside", &["record", "suite", "endpoint"]),
+    ("import", &["record", "suite", "outside", "endpoint"]),
+    ("signature", &["record"]),
     ("package", &["record", "builtins"]),
     ("sandbox", &["record", "package"]),
     ("report", &["record", "stats"]),
     (
         "engine",
-        &["record", "suite", "endpoint", "outside", "sandbox", "package", "outside", "builtins"],
+        &["record", "suite", "endpoint", "outside", "sandbox", "package", "import", "builtins"],
     ),
-    ("sealbench", &["record", "suite", "endpoint", "engine", "package", "report"]),
+    (
+        "sealbench",
+        &["record", "suite", "endpoint", "engine", "package", "report", "import", "signature"],
+    ),
 ];
 
 /// Libraries with a power that only the named crates may have.

@@ -214,7 +214,9 @@ impl Process {
             file.rewind().and_then(|()| file.read_to_string(&mut text)).unwrap();
             text
         });
-        Ran { code: status.code(), stdout, stderr, dir: self.dir.take().unwrap() }
+        let ran = Ran { code: status.code(), stdout, stderr, dir: self.dir.take().unwrap() };
+        ran.assert_replays();
+        ran
     }
 }
 
@@ -243,6 +245,20 @@ impl Ran {
     pub fn says(self, part: &str) -> Self {
         assert_has(&format!("{}{}", self.stdout, self.stderr), part);
         self
+    }
+
+    /// Whatever a test is about, a run that it seals must replay, with no key and no program.
+    fn assert_replays(&self) {
+        let sealed = |line: &str| line.starts_with("  seal ");
+        if !self.stderr.contains(" into ")
+            || !self.stdout.lines().chain(self.stderr.lines()).any(sealed)
+        {
+            return;
+        }
+        let project = Project { dir: self.dir.clone(), env: Vec::new(), subject: String::new() };
+        let replay = project.command("verify --replay --").arg(self.folder()).output().unwrap();
+        let said = [replay.stdout, replay.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(replay.status.success(), "the run does not replay: {}", said.concat());
     }
 
     pub fn json(&self) -> Value {

@@ -8,7 +8,10 @@ use sealbench_engine::Options;
 use sealbench_record::{RunLimits, SubjectFlags, Usd, millis};
 use sealbench_suite::{Overrides, parse_dollars, parse_time};
 
-use crate::commands::PluginCommand;
+use crate::commands::{
+    AuditArgs, CalibrateArgs, ImportArgs, PluginCommand, RescoreArgs, SampleArgs, SignArgs,
+    VerifyArgs,
+};
 
 const DEFAULT_CONCURRENCY: u32 = 8;
 pub const MAX_CONCURRENCY: u32 = 8_000;
@@ -31,6 +34,18 @@ pub enum Command {
     Compare(CompareArgs),
     /// Check that a run is unchanged, and that its report follows from its journal
     Verify(VerifyArgs),
+    /// Judge a finished run afresh, into a new sealed run. The subject is never called
+    Rescore(RescoreArgs),
+    /// Have a run's conversations searched for errors, each with a quote
+    Audit(AuditArgs),
+    /// Measure judges on labelled cases
+    Calibrate(CalibrateArgs),
+    /// Write a sheet of a run's episodes, without their verdicts, for you to judge
+    Sample(SampleArgs),
+    /// Make a sealed run of conversations that were recorded elsewhere
+    Import(ImportArgs),
+    /// Sign a run's seal with an SSH key
+    Sign(SignArgs),
     /// Write, build or inspect a plugin
     #[command(subcommand)]
     Plugin(PluginCommand),
@@ -50,38 +65,44 @@ pub struct SuiteArgs {
     /// A suite file, or the folder of a suite.toml
     #[arg(default_value = "suite.toml")]
     pub suite: PathBuf,
+    #[command(flatten)]
+    choice: ChoiceArgs,
+    #[command(flatten, next_help_heading = "The subject, and the limits")]
+    play: PlayArgs,
+}
+
+#[derive(Args, Clone)]
+pub struct ChoiceArgs {
     /// Only the items with one of these ids or tags
     #[arg(long, value_name = "ID|TAG", value_delimiter = ',')]
     only: Vec<String>,
     /// A seeded slice of N items, the same on every machine
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     limit: Option<u64>,
-    #[command(flatten)]
-    play: PlayArgs,
 }
 
-/// What `run` and `resume` both take.
+/// What every command that calls a model takes.
 #[derive(Args, Clone)]
 pub struct PlayArgs {
-    /// The subject: PROVIDER/MODEL, or a name that the server at --base-url knows
+    /// PROVIDER/MODEL, or a name that the server at --base-url knows
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
-    /// The subject's server
+    /// Its server
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
     /// Whose ways that server has [default: any that is compatible with OpenAI]
     #[arg(long, value_name = "NAME")]
     provider: Option<String>,
-    /// The subject's wire format: chat, responses or messages [default: the provider's]
+    /// Its wire format: chat, responses or messages [default: the provider's]
     #[arg(long, value_name = "NAME")]
     api: Option<String>,
-    /// The environment variable that holds the subject's key
+    /// The environment variable that holds its key
     #[arg(long, value_name = "VAR")]
     api_key_env: Option<String>,
-    /// A stub file to stand in for the subject
+    /// A stub file to stand in for it
     #[arg(long, value_name = "FILE", conflicts_with_all = ["model", "base_url", "provider", "api", "api_key_env"])]
     stub: Option<PathBuf>,
-    /// The most tokens in one reply of the subject
+    /// The most tokens in one of its replies
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_output_tokens: Option<u32>,
     /// The most tokens that the whole run may use
@@ -102,11 +123,14 @@ pub struct PlayArgs {
 pub struct ResumeArgs {
     /// A run's folder, or a label for its latest run
     pub run: PathBuf,
-    /// The run's suite, if it has moved or someone else started the run
+    /// The run's suite or file of judges, if it has moved or someone else started the run
     #[arg(long, value_name = "SUITE")]
     pub suite: Option<PathBuf>,
     #[command(flatten)]
     pub play: PlayArgs,
+    /// The run that it rescores, if that has moved
+    #[arg(long, value_name = "RUN")]
+    pub source: Option<PathBuf>,
     /// The run's baseline, if it has moved
     #[arg(long, value_name = "RUN")]
     pub baseline: Option<PathBuf>,
@@ -120,8 +144,6 @@ pub struct ResumeArgs {
 
 #[derive(Args)]
 pub struct RunArgs {
-    #[command(flatten)]
-    pub suite: SuiteArgs,
     /// The run's folder, which must be new or empty [default: a new one in results/]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -140,6 +162,8 @@ pub struct RunArgs {
     /// Print report.json in place of the summary
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub suite: SuiteArgs,
 }
 
 #[derive(Args)]
@@ -169,15 +193,6 @@ pub struct CompareArgs {
 }
 
 #[derive(Args)]
-pub struct VerifyArgs {
-    /// A run's folder, or a label for its latest run
-    pub run: PathBuf,
-    /// The seal that the run must have, from a record kept elsewhere
-    #[arg(long, value_name = "SEAL")]
-    pub pin: Option<blake3::Hash>,
-}
-
-#[derive(Args)]
 pub struct StubArgs {
     /// Recorded replies or a script, as JSON lines
     pub file: PathBuf,
@@ -192,10 +207,16 @@ pub fn cache_folder() -> Option<PathBuf> {
 
 impl SuiteArgs {
     pub fn into_options(self) -> (PathBuf, Options) {
-        let mut options = self.play.into_options();
+        (self.suite, self.choice.of(self.play))
+    }
+}
+
+impl ChoiceArgs {
+    pub fn of(self, play: PlayArgs) -> Options {
+        let mut options = play.into_options();
         options.overrides.only = self.only.iter().map(|name| name.trim().into()).collect();
         options.overrides.limit = self.limit;
-        (self.suite, options)
+        options
     }
 }
 
@@ -216,6 +237,7 @@ impl PlayArgs {
             cache: cache_folder(),
             needs_keys: true,
             resumes: None,
+            adopts: None,
         }
     }
 }

@@ -3,13 +3,16 @@
 mod args;
 mod case_file;
 mod commands;
+mod dataset_check;
 mod failure;
 mod inputs;
 mod owner;
 mod progress;
 mod runs;
 mod screen;
+mod sheet;
 mod signals;
+mod statement;
 mod views;
 
 use std::process::ExitCode;
@@ -31,6 +34,12 @@ fn main() -> ExitCode {
         Command::Show(args) => commands::show(&args),
         Command::Compare(args) => commands::compare(&args),
         Command::Verify(args) => commands::verify(&args),
+        Command::Rescore(args) => commands::rescore(args),
+        Command::Audit(args) => commands::audit(args),
+        Command::Calibrate(args) => commands::calibrate(args),
+        Command::Sample(args) => commands::sample(&args),
+        Command::Import(args) => commands::import(&args),
+        Command::Sign(args) => commands::sign(&args),
         Command::Plugin(command) => commands::plugin(command),
         Command::Stub(args) => commands::stub(&args),
     };

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::Path;
 
 use sealbench_record::seal::SEAL;
-use sealbench_record::{Error, JOURNAL, Journal, PLAN, Plan, REPORT, RunFolder};
+use sealbench_record::{Error, JOURNAL, Journal, PLAN, Plan, REPORT, RunEvent, RunFolder, now_ms};
 use sealbench_report::Report;
 
 use crate::failure::Failure;
+use crate::owner;
 
 const RESULTS: &str = "results";
 /// A file in `results/` that holds the path of a labelled run which lies elsewhere.
@@ -20,11 +21,29 @@ pub fn file_name(text: &str) -> String {
     text.chars().take(NAME_CHARS).map(safe).collect()
 }
 
-pub fn create(out: Option<&Path>, plan: &Plan) -> Result<(RunFolder, Journal), Failure> {
+/// Makes a new run's folder, has `keep` put its blobs there, and opens its journal.
+pub fn begin(
+    out: Option<&Path>,
+    plan: &Plan,
+    keep: impl FnOnce(&RunFolder) -> Result<(), Error>,
+) -> Result<(RunFolder, Journal), Failure> {
+    let (folder, journal) = create(out, plan)?;
+    let plan = RunFolder::json_text(plan);
+    let hash = blake3::hash(plan.as_bytes());
+    keep(&folder)?;
+    let owner = owner::mark(hash);
+    journal.note(&RunEvent::Opened { at_ms: now_ms(), plan: hash.to_string(), owner })?;
+    // Last, so that any folder with a plan can be resumed.
+    journal.sync().and_then(|()| folder.write(PLAN, plan.as_bytes()))?;
+    Ok((folder, journal))
+}
+
+fn create(out: Option<&Path>, plan: &Plan) -> Result<(RunFolder, Journal), Failure> {
     let name = file_name(plan.label.as_ref().unwrap_or(&plan.name));
     let stem = format!("{}-{name}", stamp(&plan.created));
     let results = Path::new(RESULTS);
 
+    check_outside_runs(out.unwrap_or(results))?;
     let Some(out) = out else {
         let numbered = (2u32..).map(|number| format!("{stem}-{number}"));
         let mut tries = [stem.clone()]
@@ -34,8 +53,12 @@ pub fn create(out: Option<&Path>, plan: &Plan) -> Result<(RunFolder, Journal), F
         let created = tries.find(|created| !matches!(created, Err(Error::Occupied(_))));
         return Ok(created.expect("there are more numbers than folders")?);
     };
+    let is_filed = plan.label.is_some() && out.parent() != Some(results);
+    if is_filed {
+        check_outside_runs(results)?;
+    }
     let created = RunFolder::create(out)?;
-    if plan.label.is_some() && out.parent() != Some(results) {
+    if is_filed {
         let pointer = results.join(format!("{stem}-{}.{POINTER}", std::process::id()));
         let written = fs::create_dir_all(results).and_then(|()| {
             fs::write(&pointer, std::path::absolute(out)?.as_os_str().as_encoded_bytes())
@@ -49,6 +72,21 @@ pub fn create(out: Option<&Path>, plan: &Plan) -> Result<(RunFolder, Journal), F
         }
     }
     Ok(created)
+}
+
+/// Anything that is written inside a sealed run breaks its seal.
+pub fn check_outside_runs(target: &Path) -> Result<(), Failure> {
+    let target = std::path::absolute(target).map_err(Error::at(target))?;
+    let nearest =
+        target.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
+    let is_run =
+        |folder: &&Path| [SEAL, PLAN, JOURNAL].iter().all(|file| folder.join(file).exists());
+    // A run's own folder is refused later, as one that is not empty.
+    let around = nearest.ancestors().skip(usize::from(target.exists())).find(is_run);
+    around.map_or(Ok(()), |run| {
+        let message = format!("that would write inside the sealed run {}", run.display());
+        Err(Failure::input(message, "name another place with --out, or work from another folder"))
+    })
 }
 
 /// A path, or else the latest run with this label.

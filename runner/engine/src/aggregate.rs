@@ -9,7 +9,7 @@ use sealbench_record::{Aggregated, Episode, Figure, Plan};
 use sealbench_sandbox::{Aggregates, Plugin};
 
 use crate::prepare::{Code, LoadedPlugin};
-use crate::schedule::{Notice, Run};
+use crate::run::{Notice, Run};
 
 /// There are as many resamples as draw this many rows in all, within these bounds.
 const ROWS_DRAWN: usize = 2_000_000;
@@ -20,10 +20,10 @@ const SAMPLES_AT_ONCE: usize = 100;
 const PATIENCE: Duration = Duration::from_secs(60);
 const MAX_FIGURES: usize = 1000;
 
-/// For each judge that has aggregates, its metrics as JSON by item id. In that order, two runs
+/// For each judge that has aggregates, its metrics as JSON by item and replicate. In that order, two runs
 /// over the same items draw the same resamples.
 #[derive(Default)]
-pub struct Rows(BTreeMap<String, BTreeMap<String, String>>);
+pub struct Rows(BTreeMap<String, BTreeMap<(String, u32), String>>);
 
 impl Rows {
     /// A later attempt takes the place of an earlier one.
@@ -35,8 +35,10 @@ impl Rows {
             let stage =
                 episode.judges.iter().find(|stage| episode.finished && stage.name == judge.name);
             let metrics = stage.and_then(|stage| Some(&stage.verdict()?.metrics));
-            let (rows, id) =
-                (self.0.entry(judge.name.clone()).or_default(), episode.item.id.clone());
+            let (rows, id) = (
+                self.0.entry(judge.name.clone()).or_default(),
+                (episode.item.id.clone(), episode.replicate),
+            );
             match metrics.filter(|metrics| !metrics.is_empty()) {
                 Some(metrics) => rows.insert(id, serde_json::json!(metrics).to_string()),
                 None => rows.remove(&id),
@@ -78,7 +80,7 @@ async fn figures(
     if rows.is_empty() {
         return Err("the judge gave no episode any metrics".into());
     }
-    let Code::Sandboxed(plugin) = &judge.code else { unreachable!("a program has no aggregates") };
+    let Code::Sandboxed(plugin) = &judge.code else { return Err("it is no plugin".into()) };
     let all = [Vec::from_iter(0..rows.len() as u32)];
     let answers = plugin.aggregate(judge.settings.unrendered(), rows, &all).await;
     let whole = answers.map_err(|error| error.message)?.remove(0)?;

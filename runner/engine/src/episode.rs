@@ -1,17 +1,21 @@
 //! One episode: the play, then each judge, each in an instance of its own.
 
-use sealbench_record::{Cause, Decision, Episode, Event, Recorder, Verdict};
+use sealbench_record::{Cause, Decision, Episode, Event, PluginUse, Recorder, Stage, Verdict};
 use sealbench_sandbox::{Halt, Host, Kind, Ran};
 
 use crate::budget::{Account, Budget};
 use crate::door::Door;
 use crate::outside::Visits;
-use crate::prepare::Code;
-use crate::schedule::Run;
+use crate::prepare::{Code, LoadedPlugin};
+use crate::run::Run;
 
-/// Returns whether the episode was finished before the run stopped.
-pub async fn play(run: &Run, recorder: &mut Recorder) -> bool {
+/// Returns whether the episode was finished before the run stopped. A play that is adopted is
+/// already in the recorder. `recorded` is the episode that is being rescored or replayed.
+pub async fn play(run: &Run, recorder: &mut Recorder, recorded: Option<&Episode>) -> bool {
     let (cast, mut visits) = (&run.plan.casts[recorder.episode().item.cast], Visits::default());
+    if cast.scenario.is_none() && recorder.episode().play.ending.is_none() {
+        return false;
+    }
     if !run.outside.is_empty() {
         let begun = Box::pin(
             run.control.no_more_calls.run_until_cancelled(run.outside.begin(&run.plan, cast)),
@@ -22,25 +26,44 @@ pub async fn play(run: &Run, recorder: &mut Recorder) -> bool {
         visits = begun;
     }
     let mut account = run.budget.as_ref().map(Budget::account);
-    for plugin in cast.plugins() {
-        if !stage(run, plugin, recorder, account.as_mut(), &mut visits).await {
-            return false;
-        }
+    for plugin in cast.plugins().map(|index| &run.plugins[index]) {
         if recorder.episode().play.breakage().is_some() {
             break;
+        }
+        let has_ended = match plugin.code {
+            Code::Copied => copy(plugin, recorder, recorded),
+            _ => stage(run, plugin, recorder, recorded, account.as_mut(), &mut visits).await,
+        };
+        if !has_ended {
+            return false;
         }
     }
     true
 }
 
+/// Takes a verdict that cannot be given again from the record. Returns whether there is one.
+fn copy(judge: &LoadedPlugin, recorder: &mut Recorder, recorded: Option<&Episode>) -> bool {
+    let PluginUse { name, counting, .. } = &judge.pinned;
+    let found =
+        recorded.and_then(|episode| episode.judges.iter().find(|stage| stage.name == *name));
+    // A log may have a score for only some of its samples.
+    if found.is_none() && recorded.is_some_and(|episode| episode.finished) {
+        return true;
+    }
+    let stage =
+        Stage { name: name.clone(), counting: *counting, ..found.cloned().unwrap_or_default() };
+    recorder.adopt(stage, None);
+    recorder.episode().current().ending.is_some()
+}
+
 async fn stage<'run>(
     run: &'run Run,
-    index: usize,
+    loaded: &'run LoadedPlugin,
     recorder: &mut Recorder,
+    recorded: Option<&Episode>,
     account: Option<&mut Account<'run>>,
     visits: &mut Visits,
 ) -> bool {
-    let loaded = &run.plugins[index];
     if loaded.kind == Kind::Judge {
         recorder.note(Event::Judging {
             judge: loaded.pinned.name.clone(),
@@ -50,7 +73,7 @@ async fn stage<'run>(
     let (limits, seed) = (loaded.limits(&run.plan.limits), seed(run.plan.seed, recorder.episode()));
     let settings = loaded.settings.render(&recorder.episode().item).map(|value| value.to_string());
 
-    let mut door = Door::new(run, recorder, account, visits, loaded, limits);
+    let mut door = Door::new(run, recorder, recorded, account, visits, loaded, limits);
     let Ran { result, printed } = match (settings, &loaded.code) {
         (Err(error), _) => {
             Ran { result: Err(Halt::broke(Cause::Plugin, error.message)), printed: String::new() }
@@ -68,6 +91,7 @@ async fn stage<'run>(
         (Ok(settings), code) => {
             let mut ran = match code {
                 Code::Sandboxed(plugin) => plugin.judge(settings, seed, &mut door).await,
+                Code::Copied => unreachable!("a copied verdict takes no stage"),
                 Code::Program(program) => Ran {
                     result: Box::pin(door.judge_by(program, &settings)).await,
                     printed: String::new(),

@@ -4,6 +4,9 @@
 //! run. [`run`] plays its episodes, each through the one door that permits, reserves, performs
 //! and journals whatever a plugin asks for. What a [`History`] has already paid for is
 //! answered from there. [`Control`] stops a run from outside.
+//!
+//! With an [`Adoption`], a run only judges plays that were made elsewhere. [`replay`] runs a
+//! finished run's plugins against its journal.
 
 mod aggregate;
 mod allowance;
@@ -18,13 +21,18 @@ mod locate;
 mod outside;
 mod prepare;
 mod recall;
+mod replay;
 mod role;
+mod run;
 mod schedule;
 mod throttle;
 
 pub use control::Control;
 pub use history::History;
 pub use inspect::{Inspection, inspect, try_out};
-pub use prepare::{Earlier, Options, Prepared, load_stub, prepare};
-pub use schedule::{Notice, run};
+pub use locate::is_builtin;
+pub use prepare::{Adoption, Earlier, Options, Prepared, Sheet, Source, load_stub, prepare};
+pub use replay::replay;
+pub use run::Notice;
+pub use schedule::run;
 pub use sealbench_outside::wait_for_processes;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use blake3::Hash;
 use sealbench_builtins::{JUDGES, SCENARIOS};
 use sealbench_package::{Error, Language, MAX_MB, Package, Result, Script};
-use sealbench_record::read_bounded;
+use sealbench_record::{PluginUse, read_bounded};
 use sealbench_sandbox::Kind;
 use sealbench_suite::suggest;
 
@@ -112,6 +112,16 @@ impl<'a> Source<'a> {
         }
         Ok((Package::of_script(script), is_one_file.then_some(hash)))
     }
+}
+
+/// Whether a plugin that is named as a built-in is this sealbench's. `None` for any other.
+pub fn is_builtin(pinned: &PluginUse, is_scenario: bool) -> Option<bool> {
+    let Source::Builtin(name) = Source::of(&pinned.source) else { return None };
+    let kind = if is_scenario { Kind::Scenario } else { Kind::Judge };
+    Some(builtin(name, Some(kind)).is_ok_and(|ours| {
+        ours.identity().to_string() == pinned.blake3
+            && ours.script().map(|script| &script.runtime) == pinned.runtime.as_ref()
+    }))
 }
 
 fn builtin(wanted: &str, kind: Option<Kind>) -> Result<Package> {

@@ -37,7 +37,9 @@ impl Outside {
     pub async fn begin(&self, plan: &Plan, cast: &Cast) -> Visits {
         let plugins = || cast.plugins().map(|index| &plan.plugins[index]);
         let roles = BTreeSet::from_iter(plugins().flat_map(|plugin| &plugin.models));
-        let mut apps = BTreeSet::from_iter(plugins().flat_map(|plugin| &plugin.apps));
+        // A run that adopts its plays takes their evidence from the record.
+        let inspected = plugins().flat_map(|plugin| &plugin.apps).filter(|_| plan.origin.is_none());
+        let mut apps = BTreeSet::from_iter(inspected);
         for role in &roles {
             if let Endpoint::App { name, .. } = &plan.models[*role].endpoint {
                 apps.insert(name);

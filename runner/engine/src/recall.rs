@@ -80,7 +80,7 @@ impl Recall {
         episode: &Episode,
         is_other_run: bool,
     ) -> io::Result<()> {
-        for stage in episode.stages() {
+        for stage in episode.stages().filter(|stage| !stage.is_adopted) {
             let mut keys = Keys::default();
             for call in &stage.calls {
                 let key = keys.next(plan, episode, stage, &call.request);

@@ -1,5 +1,6 @@
 //! A plugin's bytes, in the forms in which they travel.
 
+use sealbench_builtins::{JUDGES, SCENARIOS};
 use sealbench_record::{Blob, PluginUse};
 use wasm_encoder::{ComponentSection, CustomSection};
 use wasmparser::{Parser, Payload};
@@ -72,6 +73,15 @@ impl Package {
         match &pin.runtime {
             Some(runtime) => Self::of_parts(blob(runtime)?, blob(&pin.blake3)?),
             None => Ok(Self { component: blob(&pin.blake3)?, script: None }),
+        }
+    }
+
+    /// Whether what is compiled of it is a built-in, or our own interpreter.
+    pub fn is_built_of_ours(&self) -> bool {
+        let mut builtins = SCENARIOS.iter().chain(JUDGES);
+        match self.script() {
+            Some(script) => script.language.interpreter().hash() == self.component.hash(),
+            None => builtins.any(|(_, bytes)| *bytes == self.component.bytes()),
         }
     }
 

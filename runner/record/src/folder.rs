@@ -99,7 +99,9 @@ impl RunFolder {
             return refuse("it plans more episodes than a run can have");
         }
         if !plan.is_consistent() {
-            return refuse("it names a plugin, model or app that it does not have");
+            return refuse(
+                "it names a plugin, model or app that it lacks, or a limit that cannot be",
+            );
         }
         Ok(plan)
     }

@@ -9,10 +9,12 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Ending, Episode, Error, Event, Item, Result, Results, RunEvent, Stage, now_ms};
+use crate::{
+    Ending, Episode, Error, Event, Item, PluginLimits, Result, Results, RunEvent, Stage, now_ms,
+};
 
 /// The most that a suite can let one plugin put out.
-const MAX_LINE_MB: u64 = 1024;
+const MAX_LINE_MB: u64 = PluginLimits::MOST_OUTPUT_MB as u64;
 
 /// Either `run`, or `episode` and `event`.
 #[derive(Serialize, Deserialize)]

@@ -5,6 +5,7 @@
 //! [`RunFolder::entries`]. [`seal`] hashes the finished folder.
 
 mod aggregate;
+mod attempts;
 mod blob;
 mod bounded;
 mod episode;
@@ -24,6 +25,7 @@ pub mod seal;
 mod transcript;
 
 pub use aggregate::{Aggregated, Direction, Figure};
+pub use attempts::Attempts;
 pub use blob::Blob;
 pub use bounded::read_bounded;
 pub use episode::{Attempt, Call, Ending, Episode, Outcome, Stage};

@@ -66,6 +66,16 @@ pub struct PluginLimits {
     pub output_mb: u32,
 }
 
+impl PluginLimits {
+    pub const MOST_MEMORY_MB: u32 = 4096;
+    pub const MOST_OUTPUT_MB: u32 = 1024;
+
+    pub(crate) fn is_allowed(&self) -> bool {
+        (1..=Self::MOST_MEMORY_MB).contains(&self.memory_mb)
+            && self.output_mb <= Self::MOST_OUTPUT_MB
+    }
+}
+
 impl Default for PluginLimits {
     fn default() -> Self {
         Self { cpu_ms: 10_000, memory_mb: 256, output_mb: 32 }

@@ -37,6 +37,8 @@ pub struct Rescoring {
     pub import: Option<Import>,
     /// The roles of the run that made the plays. Nothing is ever sent to them.
     pub played_by: BTreeMap<String, Model>,
+    /// Whether its items have labels: the sheet's, or the source's own.
+    pub is_labelled: bool,
     /// A filled sheet, which is in `blobs/`.
     pub labels: Option<Pin>,
     pub audit: Option<AuditFlags>,
@@ -57,6 +59,17 @@ pub struct Label {
     /// The checks that must fail, and no others. `None` for a plain pass or fail.
     #[serde(default, skip_serializing_if = "is_default")]
     pub findings: Option<Vec<String>>,
+}
+
+impl Label {
+    /// What a word that a person typed as a label means.
+    pub fn is_pass(word: &str) -> Option<bool> {
+        match &*word.trim().to_lowercase() {
+            "pass" | "passed" | "yes" | "true" | "1" => Some(true),
+            "fail" | "failed" | "no" | "false" | "0" => Some(false),
+            _ => None,
+        }
+    }
 }
 
 /// How an episode came out in the run that is rescored.

@@ -35,6 +35,14 @@ pub enum Probe {
     Get(String),
 }
 
+impl Probe {
+    /// The query, pattern or path.
+    pub fn text(&self) -> &str {
+        let (Self::Sql(text) | Self::Log(text) | Self::Get(text)) = self;
+        text
+    }
+}
+
 /// What was asked of the outside other than a chat, and what came back.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

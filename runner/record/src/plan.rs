@@ -47,7 +47,7 @@ impl Plan {
 
     pub fn is_labelled(&self) -> bool {
         matches!(self.origin, Some(Origin::Labelled { .. }))
-            || self.rescoring().is_some_and(|rescoring| rescoring.labels.is_some())
+            || self.rescoring().is_some_and(|rescoring| rescoring.is_labelled)
     }
 
     pub fn rescoring(&self) -> Option<&Rescoring> {
@@ -78,23 +78,40 @@ impl Plan {
         }
     }
 
-    /// Whether every index and name in it leads somewhere.
+    pub fn is_scenario(&self, plugin: usize) -> bool {
+        self.casts.iter().any(|cast| cast.scenario == Some(plugin))
+    }
+
+    /// Whether every index and name in it leads somewhere, and its limits are a suite's.
     pub(crate) fn is_consistent(&self) -> bool {
         let mut indexes = self.casts.iter().flat_map(Cast::plugins);
         let is_granted_well = |plugin: &PluginUse| {
             plugin.models.iter().all(|role| self.models.contains_key(role))
                 && plugin.apps.iter().all(|app| self.apps.contains_key(app))
         };
-        indexes.all(|index| index < self.plugins.len())
+        self.limits.plugin.is_allowed()
+            && indexes.all(|index| index < self.plugins.len())
             && self.plugins.iter().all(is_granted_well)
             && self.casts.iter().all(|cast| cast.scenario.is_some() == self.origin.is_none())
+            && self.casts.iter().all(|cast| self.has_its_kinds(cast))
+    }
+
+    fn has_its_kinds(&self, cast: &Cast) -> bool {
+        let is_judge =
+            |&index: &usize| !self.plugins[index].name.is_empty() && !self.is_scenario(index);
+        let can_play =
+            |index: usize| !self.plugins[index].copied && !self.plugins[index].unconfined;
+        cast.judges.iter().all(is_judge) && cast.scenario.is_none_or(can_play)
     }
 
     /// The roles and judges inside which spend is neither seen nor capped.
     pub fn uncapped(&self) -> Vec<String> {
         let roles = self.models.iter().filter(|(_, model)| model.endpoint.item_fields().is_some());
-        let judges =
-            self.plugins.iter().filter(|plugin| plugin.unconfined).map(|plugin| &plugin.name);
+        let judges = self
+            .plugins
+            .iter()
+            .filter(|plugin| plugin.unconfined && !plugin.copied)
+            .map(|plugin| &plugin.name);
         BTreeSet::from_iter(roles.map(|(role, _)| role).chain(judges).cloned())
             .into_iter()
             .collect()
@@ -112,7 +129,7 @@ pub struct Columns {
 }
 
 /// An input file as it was read.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pin {
     pub path: String,
     pub blake3: String,
@@ -209,8 +226,9 @@ impl Cast {
     }
 }
 
-/// What the command line said in place of the suite, about the subject.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+/// What the command line said in place of the suite, about the subject. In a run that only
+/// judges, it is about the role `judge`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct SubjectFlags {
     pub model: Option<String>,
     pub provider: Option<String>,

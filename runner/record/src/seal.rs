@@ -51,6 +51,15 @@ pub fn refer_to(folder: &RunFolder) -> Result<RunReference> {
         (None, Some(Some(journal))) => format!("unsealed:{journal}"),
         _ => inspection.intact(folder)?.to_string(),
     };
+    reference(folder, seal)
+}
+
+/// Pins a run that is sealed and undamaged.
+pub fn refer_to_sealed(folder: &RunFolder) -> Result<RunReference> {
+    reference(folder, inspect(folder)?.intact(folder)?.to_string())
+}
+
+fn reference(folder: &RunFolder, seal: String) -> Result<RunReference> {
     Ok(RunReference {
         path: std::path::absolute(folder.path()).map_err(Error::at(folder.path()))?,
         seal,

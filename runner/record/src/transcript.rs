@@ -32,6 +32,9 @@ pub struct Record {
     /// What an app or function returned beside its text.
     #[serde(default, skip_serializing_if = "is_default")]
     pub fields: Option<Box<Map<String, Value>>>,
+    /// A secret was masked in it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub had_secret: bool,
     /// For each text that was sent, its embedding, or a reranker's one score.
     #[serde(default, skip_serializing_if = "is_default")]
     pub vectors: Vec<Vec<f32>>,

@@ -94,6 +94,31 @@ impl Aggregates {
         self.0.iter().filter_map(|of| Some((of.judge.clone(), error(of)?))).collect()
     }
 
+    /// How many resamples were drawn is a matter of time, so those that both have are compared.
+    pub(crate) fn first_difference(&self, replayed: &[Aggregated]) -> Option<String> {
+        let is_same = |then: &Aggregated, now: &Aggregated| {
+            let is_same_figure = |((a, then), (b, now)): ((_, &Figure), (_, &Figure))| {
+                (a, then.value, then.better) == (b, now.value, now.better)
+                    && then.resamples.iter().zip(&now.resamples).all(|(a, b)| a == b)
+            };
+            let shape =
+                |of: &Aggregated| (of.advisory, of.rows, of.items.clone(), of.figures.len());
+            // An error claims no figure.
+            then.error.is_some() && then.figures.is_empty() && then.advisory == now.advisory
+                || shape(then) == shape(now)
+                    && then.figures.iter().zip(&now.figures).all(is_same_figure)
+        };
+        (0..self.0.len().max(replayed.len())).find_map(|at| {
+            match (self.0.get(at), replayed.get(at)) {
+                (Some(then), Some(now)) if then.judge == now.judge && is_same(then, now) => None,
+                (then, now) => Some(format!(
+                    "the aggregates of judge `{}` are not what it gives",
+                    then.or(now)?.judge
+                )),
+            }
+        })
+    }
+
     pub fn changes_to(&self, candidate: &Self) -> BTreeMap<String, AggregateChange> {
         let (before, now) = (self.all(), candidate.all());
         let counts =

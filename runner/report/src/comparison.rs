@@ -79,7 +79,18 @@ pub struct Listed<T> {
     pub items: Vec<T>,
 }
 
+impl<T> Default for Listed<T> {
+    fn default() -> Self {
+        Self { count: 0, items: Vec::new() }
+    }
+}
+
 impl<T> Listed<T> {
+    pub(crate) fn push(&mut self, item: T, most: usize) {
+        self.count += 1;
+        self.items.extend((self.items.len() < most).then_some(item));
+    }
+
     pub(crate) fn first(mut items: Vec<T>, most: usize) -> Self {
         let count = items.len() as u64;
         items.truncate(most);

@@ -1,7 +1,7 @@
 //! What an episode asked, was answered and was judged, and nothing that varies between equal runs:
 //! no time, token count, retry, provider id or error text.
 
-use sealbench_record::{Episode, Stage};
+use sealbench_record::{Call, Episode, Record, Stage};
 use serde::Serialize;
 
 pub fn of_episode(episode: &Episode, fingerprint: &str) -> blake3::Hash {
@@ -11,12 +11,16 @@ pub fn of_episode(episode: &Episode, fingerprint: &str) -> blake3::Hash {
     blake3::hash(&serde_json::to_vec(&whole).expect("episodes have only string keys"))
 }
 
-fn essence(stage: &Stage) -> impl Serialize {
-    let records = stage.records.iter().map(|r| {
-        (r.turn, &r.model, &r.message, &r.reasoning, &r.perceived_by, &r.fields, &r.vectors)
-    });
-    let calls =
-        stage.calls.iter().map(|call| (&call.request, call.answer().map(|a| (a.record, a.finish))));
+pub fn of_record(r: &Record) -> impl Serialize {
+    (r.turn, &r.model, &r.message, &r.reasoning, &r.perceived_by, &r.fields, &r.vectors)
+}
+
+pub fn of_call(call: &Call) -> impl Serialize {
+    (&call.request, call.answer().map(|answer| (answer.record, answer.finish)))
+}
+
+pub fn essence(stage: &Stage) -> impl Serialize {
+    let (records, calls) = (stage.records.iter().map(of_record), stage.calls.iter().map(of_call));
     let ending =
         (stage.reached, stage.output(), stage.verdict(), stage.breakage().map(|b| b.cause));
     (

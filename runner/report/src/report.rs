@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use sealbench_record::{Limit, Outcome, Stop, StopReason};
+use sealbench_record::{Import, Limit, Outcome, Stop, StopReason};
 use sealbench_stats::wilson;
 use serde::{Deserialize, Serialize};
 
-use crate::{Aggregate, AggregateError, Comparison, RoleUsage, UsageTotals, Verdict};
+use crate::{
+    Aggregate, AggregateError, Agreement, Comparison, Listed, RoleUsage, UsageTotals, Verdict,
+};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Report {
@@ -16,12 +18,19 @@ pub struct Report {
     pub status: Status,
     pub exit_code: u8,
     pub hand_written: bool,
+    /// Set if the plays were recorded by another program.
+    pub imported: Option<Import>,
+    pub rescored: Option<Rescored>,
+    /// The judges whose verdicts were given elsewhere, and only copied here.
+    pub copied: Vec<String>,
     pub counts: Counts,
     pub score: Interval,
     /// The lowest and highest score that the run could have had, where episodes are unscored.
     pub score_range: Option<(f64, f64)>,
     /// The mean of each metric.
     pub metrics: BTreeMap<String, f64>,
+    /// How the judges did against the items' labels, if they have any.
+    pub agreement: Option<Agreement>,
     /// By `JUDGE/NAME`.
     pub aggregates: BTreeMap<String, Aggregate>,
     /// Why a judge that has aggregates gave none.
@@ -37,6 +46,8 @@ pub struct Report {
     pub reused_calls: u64,
     /// How often the run was resumed.
     pub resumes: u64,
+    /// Episodes that came from elsewhere without a result, which no resume can give them.
+    pub stuck: u64,
     /// Replies that an output cap cut short.
     pub cut_off: u64,
     /// Replies that a content filter or a refusal ended.
@@ -102,6 +113,22 @@ pub struct Trouble {
     pub reason: Option<String>,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Rescored {
+    /// Of the run that the plays are from.
+    pub seal: String,
+    pub changed: Listed<Turn>,
+}
+
+/// An episode whose outcome, or some judge's verdict, is not what it was.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Turn {
+    pub id: String,
+    pub was: Outcome,
+    pub now: Outcome,
+    pub judges: BTreeMap<String, (Outcome, Outcome)>,
+}
+
 impl Report {
     pub fn exit(&self) -> Exit {
         if self.stop.as_ref().is_some_and(|stop| stop.reason == StopReason::Interrupted) {
@@ -119,7 +146,7 @@ impl Report {
 
     /// Whether `resume` would do anything.
     pub fn has_work_left(&self) -> bool {
-        self.counts.not_run > 0 || self.counts.errored > 0
+        self.counts.not_run.saturating_add(self.counts.errored) > self.stuck
     }
 }
 

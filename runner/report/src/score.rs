@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use sealbench_record::{Answer, Call, Check, Decision, Episode, Finish, Limit, Outcome, Stage};
+use sealbench_record::{
+    Answer, Call, Check, Decision, Episode, Finish, Limit, Outcome, Results, Stage,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::digest;
+use crate::marks::Marks;
 
 const FINGERPRINT_DIGITS: usize = 32;
 const MAX_REASON_BYTES: usize = 2000;
@@ -41,6 +44,17 @@ pub struct Score {
     /// Calls that another run answered.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub reused: u64,
+    /// How it came out in the run that this one rescores, if that is any different.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub was: Option<Outcome>,
+    /// The judges of both runs that now say otherwise, with what they said then and say now.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub turned: BTreeMap<String, (Outcome, Outcome)>,
+    /// It came without a result, and no resume can give it one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stuck: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<Box<Marks>>,
     /// The play's answered calls and its own work.
     pub ms: u64,
     /// A hash of the item's fields and target.
@@ -78,7 +92,17 @@ impl Score {
         };
         let item = episode.item.fingerprint().to_hex()[..FINGERPRINT_DIGITS].to_owned();
         let outcome = episode.outcome();
+        let was = episode.was.as_ref().filter(|_| outcome != Outcome::NotRun);
+        let turned = was.map(|was| turned(was, episode)).unwrap_or_default();
+        let is_open = |stage: &&Stage| !stage.outcome().is_final();
+        let mut open = episode.counted().filter(is_open).peekable();
         Self {
+            was: was.map(|was| was.outcome).filter(|was| *was != outcome || !turned.is_empty()),
+            turned,
+            stuck: !outcome.is_final()
+                && open.peek().is_some()
+                && open.all(|stage| stage.is_adopted),
+            label: Marks::of(episode).map(Box::new),
             id: episode.item.id.clone(),
             replicate: episode.replicate,
             outcome,
@@ -101,6 +125,14 @@ impl Score {
             item,
         }
     }
+}
+
+fn turned(was: &Results, episode: &Episode) -> BTreeMap<String, (Outcome, Outcome)> {
+    let turn = |judge: &Stage| {
+        let (then, now) = (*was.judges.get(&judge.name)?, judge.outcome());
+        (then != now).then(|| (judge.name.clone(), (then, now)))
+    };
+    episode.judges.iter().filter_map(turn).collect()
 }
 
 /// Whether a judge passed the episode, its recorded checks included, if it decided.

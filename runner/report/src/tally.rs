@@ -1,20 +1,20 @@
 //! Folds a journal's entries, in any order, into scores and a report in item order.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::num::NonZeroU64;
 
 use sealbench_record::{
-    Entry, Episode, Error, FORMAT, JOURNAL, Limit, Plan, Result, RunEvent, RunFolder, Stop,
+    Entry, Episode, Error, FORMAT, JOURNAL, Plan, Result, RunEvent, RunFolder, Stop,
 };
 use tempfile::SpooledTempFile;
 
 use crate::aggregates::Aggregates;
+use crate::summary::Summary;
 use crate::usage::{Meter, RoleMeter};
-use crate::{Comparison, Counts, Report, Score, Status, Trouble, UsageTotals};
+use crate::{Comparison, Counts, Report, Rescored, Score, Status, UsageTotals};
 
 const KEPT_IN_MEMORY: usize = 64 << 10;
-const TROUBLES_SHOWN: usize = 5;
 
 pub struct Tally {
     /// Of the entries so far, for showing progress.
@@ -90,7 +90,7 @@ impl Tally {
         self.lines.write_all(&line)?;
         self.written += line.len() as u64;
         self.counts.add(score.outcome);
-        for stage in episode.stages() {
+        for stage in episode.stages().filter(|stage| !stage.is_adopted) {
             self.refused_calls += stage.refused;
             for call in &stage.calls {
                 let unknown = || {
@@ -148,6 +148,8 @@ impl Tally {
 
         let counts =
             Counts { planned: self.counts.planned, skipped: self.counts.skipped, ..summary.counts };
+        let copied =
+            plan.plugins.iter().filter(|judge| judge.copied).map(|judge| judge.name.clone());
         let report = Report {
             format: FORMAT,
             name: plan.name.clone(),
@@ -155,6 +157,13 @@ impl Tally {
             status: counts.status(),
             exit_code: 0,
             hand_written: plan.is_hand_written(),
+            imported: plan.import().cloned(),
+            rescored: plan
+                .rescoring()
+                .map(|of| Rescored { seal: of.source.seal.clone(), changed: summary.changed }),
+            copied: BTreeSet::from_iter(copied).into_iter().collect(),
+            agreement: summary.marking.agreement(),
+            stuck: summary.stuck,
             counts,
             score: counts.score(),
             score_range: counts.score_range(),
@@ -195,56 +204,5 @@ impl Report {
         self.baseline = baseline;
         self.exit_code = self.exit() as u8;
         self
-    }
-}
-
-#[derive(Default)]
-struct Summary {
-    counts: Counts,
-    /// Each mean so far, and of how many.
-    metrics: BTreeMap<String, (f64, f64)>,
-    advisory_errors: BTreeMap<String, u64>,
-    cut_off: u64,
-    filtered: u64,
-    reused: u64,
-    stopped_by: BTreeMap<Limit, u64>,
-    endings: BTreeMap<String, u64>,
-    troubles: Vec<Trouble>,
-    digest: blake3::Hasher,
-}
-
-impl Summary {
-    fn add(&mut self, score: Score) {
-        self.counts.add(score.outcome);
-        self.cut_off += score.cut_off;
-        self.filtered += score.filtered;
-        self.reused += score.reused;
-        self.digest.update(score.digest.as_bytes());
-        if let Some(limit) = score.stopped_by {
-            *self.stopped_by.entry(limit).or_default() += 1;
-        }
-        if let Some(ending) = score.ending {
-            *self.endings.entry(ending).or_default() += 1;
-        }
-        for judge in score.advisory_errors {
-            *self.advisory_errors.entry(judge).or_default() += 1;
-        }
-        for (name, value) in score.metrics {
-            // A sum could overflow where a mean cannot.
-            let (mean, count) = self.metrics.entry(name).or_default();
-            *count += 1.0;
-            *mean += value / *count - *mean / *count;
-        }
-        let is_first_of_its_kind =
-            || self.troubles.iter().all(|seen| seen.outcome != score.outcome);
-        if score.outcome.is_trouble()
-            && (self.troubles.len() < TROUBLES_SHOWN || is_first_of_its_kind())
-        {
-            self.troubles.push(Trouble {
-                id: score.id,
-                outcome: score.outcome,
-                reason: score.reason,
-            });
-        }
     }
 }

@@ -6,28 +6,42 @@ use std::io::Read;
 use blake3::{Hash, Hasher};
 use sealbench_record::seal::{self, Listing};
 use sealbench_record::{
-    EarlierSeal, Entry, Error, JOURNAL, PLAN, REPORT, Result, RunEvent, RunFolder, SCORES,
+    Attempts, EarlierSeal, Endpoint, Entry, Error, JOURNAL, Outcome, PLAN, Plan, REPORT, Result,
+    RunEvent, RunFolder, SCORES,
 };
 
-use crate::{Report, Tally, tally};
+use crate::{Aggregates, Report, Tally, tally};
 
 pub struct Verification {
     pub seal: Option<Hash>,
     pub files: usize,
-    /// As the journal gives it.
-    pub report: Option<Report>,
+    pub run: Option<Recomputed>,
     /// Empty if the run holds.
     pub failures: Vec<String>,
+}
+
+/// A run as its journal gives it.
+pub struct Recomputed {
+    pub plan: Plan,
+    pub report: Report,
+    pub aggregates: Aggregates,
+    pub attempts: Attempts,
+    /// Attempts that errored and were then played again.
+    pub errors_played_again: u64,
+    /// Where each resume had each role.
+    pub resumed_at: Vec<BTreeMap<String, Endpoint>>,
+    /// By role, the calls that were answered by another run.
+    pub reused: BTreeMap<String, u64>,
 }
 
 /// An error means that the run could not be checked, not that it failed.
 pub fn verify(folder: &RunFolder, pin: Option<Hash>) -> Result<Verification> {
     let seal::Inspection { seal, files, damage } = seal::inspect(folder)?;
     let mut failures = Vec::from_iter(damage.iter().map(ToString::to_string));
-    let (mut report, mut earlier_seals) = (None, Vec::new());
+    let (mut run, mut earlier_seals) = (None, Vec::new());
     if failures.is_empty() {
         match recompute(folder, &files, &mut earlier_seals, &mut failures) {
-            Ok(recomputed) => report = Some(recomputed),
+            Ok(recomputed) => run = Some(recomputed),
             Err(error @ Error::Malformed { .. }) => failures.push(error.to_string()),
             Err(error) => return Err(error),
         }
@@ -40,7 +54,7 @@ pub fn verify(folder: &RunFolder, pin: Option<Hash>) -> Result<Verification> {
             false => format!("the seal is {seal}, not the pinned {pin}"),
         });
     }
-    Ok(Verification { seal, files: files.len(), report, failures })
+    Ok(Verification { seal, files: files.len(), run, failures })
 }
 
 /// Whether the plan, the blobs and the start of the journal are still as an earlier seal had them.
@@ -60,7 +74,7 @@ fn recompute(
     files: &Listing,
     earlier_seals: &mut Vec<EarlierSeal>,
     failures: &mut Vec<String>,
-) -> Result<Report> {
+) -> Result<Recomputed> {
     let hash_of = |name: &str| files.get(name).copied().flatten();
     if let Some(name) =
         [PLAN, JOURNAL, SCORES, REPORT].into_iter().find(|name| hash_of(name).is_none())
@@ -80,11 +94,25 @@ fn recompute(
     }
 
     let (mut tally, mut planned_with) = (Tally::new(&plan), None);
+    let (mut attempts, mut resumed_at) = (Attempts::default(), Vec::new());
+    let (mut errors, mut reused) = (0u64, BTreeMap::<String, u64>::new());
     tally.read(folder, |entry| {
         match entry {
             Entry::Run(RunEvent::Opened { plan, .. }) => planned_with = Hash::from_hex(plan).ok(),
-            Entry::Run(RunEvent::Resumed { seal, .. }) => earlier_seals.extend(seal.clone()),
-            _ => {}
+            Entry::Run(RunEvent::Resumed { seal, endpoints, .. }) => {
+                earlier_seals.extend(seal.clone());
+                resumed_at.push(endpoints.clone());
+            }
+            Entry::Run(_) => {}
+            Entry::Episode(episode) => {
+                attempts.add(episode);
+                errors += u64::from(episode.outcome() == Outcome::Errored);
+                for call in episode.stages().flat_map(|stage| &stage.calls) {
+                    if call.answer().is_some_and(|answer| answer.reused) {
+                        *reused.entry(call.request.model.clone()).or_default() += 1;
+                    }
+                }
+            }
         }
         Ok(())
     })?;
@@ -99,5 +127,14 @@ fn recompute(
             failures.push(format!("{name} is not what the journal gives"));
         }
     }
-    Ok(report)
+    let errors_played_again = errors.saturating_sub(report.counts.errored);
+    Ok(Recomputed {
+        plan,
+        report,
+        aggregates: tally.aggregates,
+        attempts,
+        errors_played_again,
+        resumed_at,
+        reused,
+    })
 }

@@ -13,7 +13,13 @@ use wasmtime::component::Component;
 const EXTENSION: &str = "cwasm";
 const MAX_ENTRIES: usize = 64;
 
-pub fn compile(engine: &Engine, blob: &Blob, cache: Option<&Path>) -> wasmtime::Result<Component> {
+/// Unless it `keeps`, the cache is only read.
+pub fn compile(
+    engine: &Engine,
+    blob: &Blob,
+    cache: Option<&Path>,
+    keeps: bool,
+) -> wasmtime::Result<Component> {
     let bytes = blob.bytes();
     let Some(folder) = cache.filter(|folder| is_private(folder)) else {
         return Component::from_binary(engine, bytes);
@@ -29,6 +35,9 @@ pub fn compile(engine: &Engine, blob: &Blob, cache: Option<&Path>) -> wasmtime::
     let cached = || unsafe { Component::deserialize_file(engine, &path) };
     if let Ok(component) = cached() {
         return Ok(component);
+    }
+    if !keeps {
+        return Component::from_binary(engine, bytes);
     }
     // Compiling takes every core, and another process may be at this very one.
     let _turn = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));

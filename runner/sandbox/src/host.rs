@@ -74,6 +74,7 @@ pub struct Reply {
     pub cut_off: bool,
     pub logprobs: Vec<TokenLogprob>,
     pub fields: Option<Box<Map<String, Value>>>,
+    pub vectors: Vec<Vec<f32>>,
     pub tokens: u64,
 }
 

@@ -12,6 +12,7 @@ mod grants;
 mod host;
 mod imports;
 mod instance;
+mod memory_bound;
 mod output;
 mod plugin;
 mod runtime;
@@ -21,6 +22,7 @@ mod wasi;
 
 pub use driver::Ran;
 pub use host::{Ask, Chat, Grants, Halt, Host, Note, Reply, Told};
+pub use memory_bound::MemoryBound;
 pub use plugin::{Aggregates, Description, Finding, FindingSubject, Kind, Plugin};
 pub use runtime::{Sandbox, SandboxError};
 pub use script::{facts_for_program, verdict_of_program};

@@ -75,6 +75,16 @@ impl Sandbox {
         })
     }
 
+    /// For a plugin out of a run's folder. Only code that sealbench came with enters the cache.
+    pub async fn load_foreign(
+        &mut self,
+        package: &Package,
+        kind: Kind,
+        files: Files,
+    ) -> Result<Plugin, SandboxError> {
+        self.load_keeping(package, Some(kind), files, package.is_built_of_ours()).await
+    }
+
     /// Loads it as a `kind`, or else as whichever it is. `files` is all that it can read.
     pub async fn load(
         &mut self,
@@ -82,11 +92,25 @@ impl Sandbox {
         kind: Option<Kind>,
         files: Files,
     ) -> Result<Plugin, SandboxError> {
+        self.load_keeping(package, kind, files, true).await
+    }
+
+    async fn load_keeping(
+        &mut self,
+        package: &Package,
+        kind: Option<Kind>,
+        files: Files,
+        keeps: bool,
+    ) -> Result<Plugin, SandboxError> {
         let component = match self.components.entry(package.component.hash()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let compiled =
-                    cache::compile(self.linker.engine(), &package.component, self.cache.as_deref());
+                let compiled = cache::compile(
+                    self.linker.engine(),
+                    &package.component,
+                    self.cache.as_deref(),
+                    keeps,
+                );
                 new.insert(compiled.map_err(faulty)?)
             }
         };

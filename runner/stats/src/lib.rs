@@ -1,7 +1,13 @@
 //! Intervals and tests, as pure functions. Intervals are two-sided, at 95%.
 
+mod agreement;
+mod moments;
+
 use statrs::distribution::{Binomial, DiscreteCDF};
 use statrs::statistics::{Data, OrderStatistics};
+
+pub use agreement::Table;
+pub use moments::Moments;
 
 /// The significance level of every test.
 pub const ALPHA: f64 = 0.05;
@@ -18,11 +24,16 @@ pub struct Estimate {
 
 /// A proportion with its Wilson score interval. `None` without trials.
 pub fn wilson(successes: u64, trials: u64) -> Option<Estimate> {
-    let (k, n) = (successes as f64, trials as f64);
+    wilson_repeated(successes, trials, 1.0)
+}
+
+/// The same, where each `repeats` trials are of one case and count as one.
+pub fn wilson_repeated(successes: u64, trials: u64, repeats: f64) -> Option<Estimate> {
+    let (k, n) = (successes as f64 / repeats, trials as f64 / repeats);
     let centre = (k + Z * Z / 2.0) / (n + Z * Z);
     let half = Z * (k * (n - k) / n + Z * Z / 4.0).sqrt() / (n + Z * Z);
     (trials > 0).then(|| Estimate {
-        value: k / n,
+        value: successes as f64 / trials as f64,
         low: if successes == 0 { 0.0 } else { centre - half },
         high: if successes == trials { 1.0 } else { centre + half },
     })

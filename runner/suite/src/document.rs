@@ -11,8 +11,10 @@ use toml::de::{DeTable, DeValue};
 use crate::text::{self, NOT_UTF8, SAVE_AS_UTF8};
 use crate::{Place, Problems};
 
+const SUITE: &str = "suite";
 const MAX_SUITE_MB: u64 = 16;
 
+#[derive(Default)]
 pub struct Document {
     pub path: PathBuf,
     /// By JSON pointer.
@@ -25,6 +27,10 @@ pub struct Document {
 
 impl Document {
     pub fn read(path: &Path, problems: &mut Problems) -> Option<(Self, Value, Pin)> {
+        Self::read_as(SUITE, path, problems)
+    }
+
+    pub fn read_as(what: &str, path: &Path, problems: &mut Problems) -> Option<(Self, Value, Pin)> {
         let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
         let name = absolute.to_string_lossy();
         let mut bytes = Vec::new();
@@ -37,12 +43,15 @@ impl Document {
             match text::read_pinned(path, &name, |text| text.take(limit).read_to_end(&mut bytes)) {
                 Ok((length, pin)) if (length as u64) < limit => pin,
                 Ok(_) => {
-                    let message = format!("the suite is larger than {MAX_SUITE_MB} MB");
+                    let message = format!("the {what} is larger than {MAX_SUITE_MB} MB");
                     return refuse(None, &message, "move the cases to a [dataset]");
                 }
                 Err(error) => {
-                    let hint = "name a suite file or its folder; `sealbench init` writes one";
-                    return refuse(None, &format!("cannot read the suite: {error}"), hint);
+                    let hint = match what {
+                        SUITE => "name a suite file or its folder; `sealbench init` writes one",
+                        _ => "name a TOML file",
+                    };
+                    return refuse(None, &format!("cannot read the {what}: {error}"), hint);
                 }
             };
         let source = match str::from_utf8(&bytes) {
@@ -102,6 +111,11 @@ impl Document {
     pub fn resolve(&self, relative: &str) -> PathBuf {
         self.path.parent().unwrap_or(Path::new("")).join(relative)
     }
+}
+
+/// A TOML file other than a suite, as JSON.
+pub fn read_toml(path: &Path, problems: &mut Problems) -> Option<(Value, Pin)> {
+    Document::read_as("file", path, problems).map(|(_, value, pin)| (value, pin))
 }
 
 pub fn child(pointer: &str, key: &str) -> String {

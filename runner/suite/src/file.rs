@@ -254,10 +254,10 @@ pub struct PluginLimits {
     /// CPU time of one instance. Default: "10s".
     pub cpu: Option<String>,
     /// Memory of one instance, in megabytes. Default: 256.
-    #[schemars(range(min = 4, max = 4096))]
+    #[schemars(range(min = 4, max = sealbench_record::PluginLimits::MOST_MEMORY_MB))]
     pub memory_mb: Option<u32>,
     /// What one instance may print, record and send, in megabytes. Default: 32.
-    #[schemars(range(min = 1, max = 1024))]
+    #[schemars(range(min = 1, max = sealbench_record::PluginLimits::MOST_OUTPUT_MB))]
     pub output_mb: Option<u32>,
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use sealbench_record::Item;
+use sealbench_record::{Item, RunFolder};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -15,6 +15,7 @@ use crate::row::Row;
 use sealbench_record::read_bounded;
 
 const MAX_IMAGE_MB: u64 = 20;
+const HASH_DIGITS: usize = 2 * blake3::OUT_LEN;
 
 #[derive(Default)]
 pub struct Images {
@@ -76,14 +77,17 @@ impl Images {
         Ok(name)
     }
 
+    /// Takes in those images of a recorded item that its run keeps.
+    pub fn adopt(&mut self, item: &Item, run: &RunFolder) {
+        for name in image_names(item) {
+            let blob = run.file(&RunFolder::blob_name(&name[name.len() - HASH_DIGITS..]));
+            self.files.extend(blob.is_file().then(|| (name.into(), blob)));
+        }
+    }
+
     /// The names of an item's images.
     pub fn of<'a>(&self, item: &'a Item) -> impl Iterator<Item = &'a str> {
-        let fields = item.fields.values().chain(item.hidden.values()).chain(&item.target);
-        let values =
-            fields.flat_map(|one| one.as_array().map_or(std::slice::from_ref(one), Vec::as_slice));
-        values
-            .filter_map(Value::as_str)
-            .filter(|text| !self.files.is_empty() && self.files.contains_key(*text))
+        image_names(item).filter(|name| self.files.contains_key(*name))
     }
 
     /// The bytes of an image that [`Self::of`] gave, if they are still the same.
@@ -94,6 +98,17 @@ impl Images {
             .and_then(|bytes| (name_of(&bytes)? == name).then_some(bytes).ok_or_else(changed));
         bytes.map_err(sealbench_record::Error::at(path))
     }
+}
+
+/// Those of an item's values that have the form of an image's name.
+pub fn image_names(item: &Item) -> impl Iterator<Item = &str> {
+    let fields = item.fields.values().chain(item.hidden.values()).chain(&item.target);
+    let values =
+        fields.flat_map(|one| one.as_array().map_or(std::slice::from_ref(one), Vec::as_slice));
+    values.filter_map(Value::as_str).filter(|text| {
+        let hash = text.strip_prefix("image/").and_then(|rest| Some(rest.split_once(':')?.1));
+        hash.is_some_and(|hash| blake3::Hash::from_hex(hash).is_ok())
+    })
 }
 
 fn name_of(bytes: &[u8]) -> io::Result<String> {

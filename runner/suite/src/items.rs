@@ -8,6 +8,8 @@ use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use sealbench_record::{Item, Selection, Skipped};
 use tempfile::SpooledTempFile;
 
+use crate::{Place, Problems};
+
 const KEPT_IN_MEMORY: usize = 64 << 10;
 
 type Rank = [u8; 32];
@@ -23,7 +25,9 @@ pub struct Selector {
     seed: u64,
     lowest_ranks: BinaryHeap<Rank>,
     /// What `--only` names and no item has matched.
-    pub unmatched: Vec<String>,
+    unmatched: Vec<String>,
+    /// The selection that brought the items here, which is then the one on record.
+    earlier: Option<Selection>,
 }
 
 impl Selector {
@@ -34,6 +38,7 @@ impl Selector {
             seed,
             lowest_ranks: BinaryHeap::new(),
             unmatched: only.into(),
+            earlier: None,
         }
     }
 
@@ -62,11 +67,24 @@ impl Selector {
         self.spool.write_all(b"\n")
     }
 
+    pub fn report_unmatched(&self, place: &Place, problems: &mut Problems) {
+        for name in &self.unmatched {
+            problems.add(
+                place.clone(),
+                format!("no item has the id or tag `{name}`"),
+                "correct --only",
+            );
+        }
+    }
+
     pub fn finish(self) -> io::Result<Items> {
         let mut items = Items {
             spool: BufReader::new(self.spool.into_inner()?),
             line: Vec::new(),
-            selection: self.selection,
+            selection: Selection {
+                planned: self.selection.planned,
+                ..self.earlier.unwrap_or(self.selection)
+            },
             seed: self.seed,
             highest_rank: self.lowest_ranks.peek().copied(),
             skipped: HashSet::new(),
@@ -89,6 +107,11 @@ pub struct Items {
 impl Items {
     pub fn selection(&self) -> &Selection {
         &self.selection
+    }
+
+    /// For putting these same items in another form.
+    pub fn reselect(&self) -> Selector {
+        Selector { earlier: Some(self.selection.clone()), ..Selector::new(&[], None, self.seed) }
     }
 
     pub fn rewind(&mut self) -> io::Result<()> {

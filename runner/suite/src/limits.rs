@@ -60,6 +60,12 @@ pub fn resolve(
     }
 }
 
+/// Those of a suite that sets none.
+pub fn default_limits() -> Limits {
+    let (limits, overrides, document) = Default::default();
+    resolve(&limits, &overrides, &document, &mut Problems::default())
+}
+
 pub fn parse_dollars(text: &str) -> Result<Usd, String> {
     cap(text.trim_start_matches('$').parse().map_err(|_| "it is not a number of dollars")?)
 }

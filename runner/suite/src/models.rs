@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use sealbench_record::{Delivery, LiveModel, Price, SUBJECT, Sampling, SubjectFlags};
+use sealbench_record::{Delivery, JUDGE, LiveModel, Price, SUBJECT, Sampling, SubjectFlags};
 
 use crate::document::{Document, child};
 use crate::limits::{MINUTE_MS, milliseconds};
 use crate::outside::ProgramTable;
-use crate::{Place, Problems, file, price};
+use crate::{Overrides, Place, Problems, file, price};
 
 pub struct ModelSpec {
     pub place: Place,
@@ -42,11 +42,24 @@ pub enum ModelSource {
 
 pub fn resolve(
     mut models: BTreeMap<String, file::Model>,
-    flags: &SubjectFlags,
+    overrides: &Overrides,
     document: &Document,
     problems: &mut Problems,
 ) -> BTreeMap<String, ModelSpec> {
-    let subject = models.entry(SUBJECT.into()).or_default();
+    let flags = &overrides.subject;
+    let flagged = if overrides.judging.is_some() { JUDGE } else { SUBJECT };
+    let is_named = flagged == SUBJECT || *flags != SubjectFlags::default();
+    let is_swapped = is_named && apply(flags, models.entry(flagged.into()).or_default());
+    let resolve = |(role, model): (String, file::Model)| {
+        let mut spec = spec(&role, role == flagged, model, document, problems);
+        spec.is_swapped = is_swapped && role == flagged;
+        (role, spec)
+    };
+    models.into_iter().map(resolve).collect()
+}
+
+/// Returns whether the flags name another model than the suite does.
+fn apply(flags: &SubjectFlags, subject: &mut file::Model) -> bool {
     let is_swapped =
         flags.model.as_ref().zip(subject.model.as_ref()).is_some_and(|(new, old)| new != old);
     if flags.model.is_some() || flags.base_url.is_some() {
@@ -78,12 +91,7 @@ pub fn resolve(
             Some(std::path::absolute(path).unwrap_or(path.clone()).to_string_lossy().into());
     }
 
-    let resolve = |(role, model): (String, file::Model)| {
-        let mut spec = spec(&role, model, document, problems);
-        spec.is_swapped = is_swapped && role == SUBJECT;
-        (role, spec)
-    };
-    models.into_iter().map(resolve).collect()
+    is_swapped
 }
 
 /// The URL's origin, or else the provider of the model, if there is one.
@@ -95,7 +103,13 @@ fn server(model: &file::Model) -> Option<String> {
     model.base_url.as_ref().map(origin).or_else(|| provider(model.model.as_ref()?))
 }
 
-fn spec(role: &str, model: file::Model, document: &Document, problems: &mut Problems) -> ModelSpec {
+fn spec(
+    role: &str,
+    has_flags: bool,
+    model: file::Model,
+    document: &Document,
+    problems: &mut Problems,
+) -> ModelSpec {
     let pointer = child("/models", role);
     let price_pointer = child(&pointer, "price");
     let price = model
@@ -114,7 +128,7 @@ fn spec(role: &str, model: file::Model, document: &Document, problems: &mut Prob
             "keep it below `max_output_tokens`",
         );
     }
-    let source = source(role, &model, document, problems);
+    let source = source(role, has_flags, &model, document, problems);
     let mut time = |text: &Option<String>, key| {
         milliseconds(text.as_deref(), &child(&pointer, key), document, problems)
     };
@@ -162,6 +176,7 @@ fn spec(role: &str, model: file::Model, document: &Document, problems: &mut Prob
 
 fn source(
     role: &str,
+    has_flags: bool,
     model: &file::Model,
     document: &Document,
     problems: &mut Problems,
@@ -214,7 +229,7 @@ fn source(
         }
         (Some(_), _) => ("is both a stub and a live model", "keep either `stub` or `model`".into()),
         (None, None) => {
-            let flag = if role == SUBJECT { "pass --model, or " } else { "" };
+            let flag = if has_flags { "pass --model, or " } else { "" };
             (
                 "names no model",
                 format!("{flag}set `model`, `stub`, `app` or `python` under [models.{role}]"),

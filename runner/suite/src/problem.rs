@@ -22,6 +22,9 @@ impl Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.file == Path::new("") {
+            return f.write_str("the command line");
+        }
         write!(f, "{}", self.file.display())?;
         self.line.map_or(Ok(()), |line| write!(f, ":{line}"))
     }
@@ -77,6 +80,20 @@ impl Problems {
     pub fn add_temporary_file_error(&mut self, suite: &Path, error: &std::io::Error) {
         let message = format!("cannot keep the items in a temporary file: {error}");
         self.add(Place::new(suite, None), message, "set TMPDIR to a folder with room for them");
+    }
+
+    pub fn add_unreadable(&mut self, error: sealbench_record::Error) {
+        use sealbench_record::Error::{Io, Malformed};
+        let (file, message) = match error {
+            Io { path, source } => (path, source.to_string()),
+            Malformed { path, detail } => (path, detail),
+            other => (PathBuf::new(), other.to_string()),
+        };
+        self.add(
+            Place::new(&file, None),
+            message,
+            "`sealbench verify` says whether a run is sound",
+        );
     }
 
     pub fn is_empty(&self) -> bool {

@@ -23,6 +23,16 @@ pub struct RowReader {
     pub found: HashSet<String>,
 }
 
+/// Makes items of rows under the default columns, with ids that are unique.
+#[derive(Default)]
+pub struct RowItems(RowReader);
+
+impl RowItems {
+    pub fn item(&mut self, row: Row, place: Place, problems: &mut Problems) -> Option<Item> {
+        self.0.item(row, &file::Dataset::default(), || place.clone(), problems)
+    }
+}
+
 impl RowReader {
     pub fn item(
         &mut self,

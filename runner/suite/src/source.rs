@@ -16,6 +16,7 @@ pub struct ItemReader<'a> {
     pub uses: Uses,
     pub selector: Selector,
     pub images: Images,
+    pub needs_items: bool,
     pub document: &'a Document,
 }
 
@@ -53,16 +54,14 @@ impl ItemReader<'_> {
             return Ok(source);
         }
         let place = || Place::new(&source.0, None);
-        if self.selector.is_empty() {
+        if self.selector.is_empty() && self.needs_items {
             problems.add(
                 place(),
                 "there are no items",
                 "add rows to a [dataset], or add [[cases]]",
             );
         }
-        for name in &self.selector.unmatched {
-            problems.add(place(), format!("no item has the id or tag `{name}`"), "correct --only");
-        }
+        self.selector.report_unmatched(&place(), problems);
         Ok(source)
     }
 

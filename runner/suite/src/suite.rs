@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use sealbench_record::{Cast, Columns, Limits, Pin, RunLimits, SubjectFlags};
 use serde_json::Value;
@@ -11,13 +10,12 @@ use crate::document::{Document, child};
 use crate::file::SuiteFile;
 use crate::items::Selector;
 use crate::outside::{AppTable, ServerTable};
-use crate::row::TARGET;
 use crate::source::ItemReader;
 use crate::template::TemplateError;
 use crate::uses::Uses;
 use crate::{
-    Images, Items, ModelSpec, Place, Problems, Settings, UseSpec, Variables, case_folder, limits,
-    models, schema,
+    Images, Items, Judging, ModelSpec, Place, Problems, Settings, UseSpec, Variables, case_folder,
+    limits, models, schema,
 };
 
 const DEFAULT_FILE: &str = "suite.toml";
@@ -31,6 +29,8 @@ pub struct Overrides {
     pub other_caps: RunLimits,
     pub only: Vec<String>,
     pub limit: Option<u64>,
+    /// With this, `subject` is about the role `judge`, and the path may be empty for no file.
+    pub judging: Option<Judging>,
 }
 
 pub struct Suite {
@@ -47,9 +47,8 @@ pub struct Suite {
     pub limits: Limits,
     pub images: Images,
     /// The file that the items' lines are in.
-    items_file: PathBuf,
+    pub(crate) items_file: PathBuf,
     case_files: Vec<PathBuf>,
-    target_field: Arc<str>,
     document: Document,
 }
 
@@ -60,12 +59,25 @@ impl Suite {
         overrides: &Overrides,
         problems: &mut Problems,
     ) -> Option<(Self, Items)> {
-        let path = Self::file(path);
-        let (mut document, mut value, mut pin) = Document::read(&path, problems)?;
+        let read = match &overrides.judging {
+            Some(_) if path == "" => (Document::default(), serde_json::json!({}), Pin::default()),
+            _ => Document::read(&Self::file(path), problems)?,
+        };
+        Self::of_value(read, overrides, problems)
+    }
+
+    pub(crate) fn of_value(
+        (mut document, mut value, mut pin): (Document, Value, Pin),
+        overrides: &Overrides,
+        problems: &mut Problems,
+    ) -> Option<(Self, Items)> {
+        let (path, judging) = (document.path.clone(), overrides.judging.as_ref());
         let case_files = case_folder::take_in(&mut document, &mut value, &mut pin, problems);
+        if let Some(judging) = judging {
+            judging.reduce(&mut value, &mut document, problems);
+        }
         let file = SuiteFile::from_value(value, &mut document, problems)?;
-        let target_field =
-            file.dataset.as_ref().and_then(|d| d.target.as_deref()).unwrap_or(TARGET).into();
+        let needs_items = judging.is_none_or(|judging| judging.reads_items);
 
         let columns = file.dataset.as_ref().map_or_else(Columns::default, |dataset| Columns {
             target: dataset.target.clone(),
@@ -75,8 +87,18 @@ impl Suite {
             images: dataset.images.clone(),
         });
         let mut reader = ItemReader {
-            uses: Uses::of_suite(file.scenario, file.judges, &document, problems),
-            selector: Selector::new(&overrides.only, overrides.limit, file.seed),
+            uses: Uses::of_suite(
+                file.scenario,
+                file.judges,
+                judging.is_some(),
+                &document,
+                problems,
+            ),
+            selector: match needs_items {
+                true => Selector::new(&overrides.only, overrides.limit, file.seed),
+                false => Selector::new(&[], None, file.seed),
+            },
+            needs_items,
             images: Images::default(),
             document: &document,
         };
@@ -95,14 +117,13 @@ impl Suite {
             columns,
             uses: uses.specs,
             casts: uses.casts,
-            models: models::resolve(file.models, &overrides.subject, &document, problems),
+            models: models::resolve(file.models, overrides, &document, problems),
             apps: file.apps,
             servers: file.servers,
             limits: limits::resolve(&file.limits, overrides, &document, problems),
             images,
             items_file,
             case_files,
-            target_field,
             document,
         };
         Some((suite, items))
@@ -111,6 +132,10 @@ impl Suite {
     /// `path` is the file or its folder.
     pub fn file(path: &Path) -> PathBuf {
         if path.is_dir() { path.join(DEFAULT_FILE) } else { path.into() }
+    }
+
+    pub fn is_only_judging(&self) -> bool {
+        self.casts.iter().any(|cast| cast.scenario.is_none())
     }
 
     pub fn path(&self) -> &Path {
@@ -182,7 +207,7 @@ impl Suite {
             problems.add(self.place_of(spec, "use"), message, "correct the plugin's `describe`");
         };
         let (templates, value) = checked.map_err(report).ok()?;
-        let settings = Settings::new(value, templates, spec.is_judge, self.target_field.clone());
+        let settings = Settings::new(value, templates, spec.is_judge, &self.columns);
         let report = |errors: Vec<TemplateError>| {
             for error in errors {
                 let place = self.document.place(&format!("{}{}", spec.pointer, error.pointer));

@@ -3,16 +3,15 @@
 //! Only text from the suite is ever a template. An item's fields are values, whatever they hold.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
-use sealbench_record::Item;
+use sealbench_record::{Columns, Item, PluginUse};
 use serde_json::{Map, Value};
 
 use crate::row::{ID, TARGET};
-use crate::suggest;
+use crate::{schema, suggest};
 
 /// Enough for loops over many thousand entries, and too little for a run to hang on.
 const FUEL: u64 = 5_000_000;
@@ -32,7 +31,7 @@ pub struct Settings {
     environment: Environment<'static>,
     for_judge: bool,
     /// What the dataset calls its target.
-    target_field: Arc<str>,
+    target_field: String,
 }
 
 struct Template {
@@ -48,7 +47,7 @@ impl Settings {
         value: Value,
         pointers: Vec<String>,
         for_judge: bool,
-        target_field: Arc<str>,
+        columns: &Columns,
     ) -> Result<Self, Vec<TemplateError>> {
         let mut environment = environment();
         let (mut templates, mut errors) = (Vec::new(), Vec::new());
@@ -75,8 +74,24 @@ impl Settings {
                 }),
             }
         }
+        let target_field = columns.target.as_deref().unwrap_or(TARGET).into();
         let settings = Self { value, templates, environment, for_judge, target_field };
         if errors.is_empty() { Ok(settings) } else { Err(errors) }
+    }
+
+    /// Those that a run pins. They were checked when it was made, and the plugin reads them again.
+    pub fn pinned(
+        plugin: &PluginUse,
+        schema: &str,
+        for_judge: bool,
+        columns: &Columns,
+    ) -> Result<Self, String> {
+        let schema = serde_json::from_str(schema).map_err(|why| format!("its schema: {why}"))?;
+        let given = plugin.settings.as_object().cloned().unwrap_or_default();
+        let value = schema::with_defaults(&schema, given.into());
+        let templates = schema::templates(&schema, &value, "");
+        Self::new(value, templates, for_judge, columns)
+            .map_err(|mut errors| errors.remove(0).message)
     }
 
     /// With their templates as written.

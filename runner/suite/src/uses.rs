@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sealbench_record::{Cast, Counting, SUBJECT};
+use sealbench_record::{Cast, Counting, PluginUse, SUBJECT};
 use serde_json::{Map, Value};
 
 use crate::document::Document;
@@ -19,6 +19,8 @@ pub struct UseSpec {
     pub files: Vec<String>,
     /// In place of a source.
     pub program: Option<ProgramTable>,
+    /// A judge of the run that is rescored, in place of a source.
+    pub pinned: Option<PluginUse>,
     pub models: Vec<String>,
     /// Whether the suite leaves `models` to its default.
     pub has_default_models: bool,
@@ -31,24 +33,42 @@ pub struct UseSpec {
     is_named: bool,
 }
 
+impl UseSpec {
+    pub(crate) fn of_pinned(judge: PluginUse) -> Self {
+        Self {
+            name: judge.name.clone(),
+            models: judge.models.clone(),
+            counting: judge.counting,
+            pinned: Some(judge),
+            ..spec(file::Use::default(), true, String::new())
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Uses {
     pub specs: Vec<UseSpec>,
     pub casts: Vec<Cast>,
     suite_scenario: Option<usize>,
     suite_judges: Vec<usize>,
+    is_only_judging: bool,
 }
 
 impl Uses {
     pub fn of_suite(
         scenario: Option<file::Use>,
         judges: Vec<file::Use>,
+        is_only_judging: bool,
         document: &Document,
         problems: &mut Problems,
     ) -> Self {
-        let mut uses = Self::default();
+        let mut uses = Self { is_only_judging, ..Self::default() };
         (uses.suite_scenario, uses.suite_judges) =
             uses.add(scenario, judges, "", document, problems);
+        // The first cast is that of an item which the file does not name.
+        if is_only_judging {
+            uses.cast(None, Vec::new(), "", document, problems);
+        }
         uses
     }
 
@@ -62,18 +82,21 @@ impl Uses {
         problems: &mut Problems,
     ) -> usize {
         let (scenario, judges) = self.add(scenario, judges, pointer, document, problems);
-        let scenario = scenario.or(self.suite_scenario).unwrap_or_else(|| {
+        let scenario = scenario.or(self.suite_scenario).or_else(|| {
+            if self.is_only_judging {
+                return None;
+            }
             if !document.was_dropped("/scenario") {
                 let hint =
                     "add a [scenario] table, with use = \"qa\" for one question and one reply";
                 problems.add(document.place(""), "the suite has no scenario", hint);
             }
             // Stands in for the missing one, so that the judges are still checked.
-            *self
-                .suite_scenario
-                .insert(push(&mut self.specs, spec(file::Use::default(), false, String::new())))
+            self.suite_scenario =
+                Some(push(&mut self.specs, spec(file::Use::default(), false, String::new())));
+            self.suite_scenario
         });
-        let cast = Cast { scenario: Some(scenario), judges };
+        let cast = Cast { scenario, judges };
         self.casts
             .iter()
             .position(|known| *known == cast)
@@ -155,6 +178,7 @@ fn spec(mut table: file::Use, is_judge: bool, pointer: String) -> UseSpec {
         negate: table.negate,
         counting: Counting { advisory: table.advisory, weight: table.weight },
         program,
+        pinned: None,
         apps: table.apps,
         servers: table.servers,
         has_default_models: table.models.is_none(),

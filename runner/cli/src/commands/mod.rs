@@ -1,34 +1,44 @@
 //! One function for each command.
 
+mod import;
 mod init;
+mod judge;
 mod play;
 mod plugin;
 mod resume;
 mod run;
+mod sample;
 mod show;
+mod sign;
+mod verify;
 mod watch;
 
 use std::net::Ipv4Addr;
 
 use sealbench_engine::Options;
-use sealbench_record::{Error, RunFolder};
+use sealbench_record::RunFolder;
 use sealbench_report::{Baseline, Exit, SealedRun};
 use sealbench_suite::{Place, Problems};
 use tokio::net::TcpListener;
 
-use crate::args::{CompareArgs, StubArgs, SuiteArgs, VerifyArgs};
+use crate::args::{CompareArgs, StubArgs, SuiteArgs};
 use crate::failure::{Failure, printed};
 use crate::screen::{self, Text};
 use crate::{runs, views};
+pub use import::{ImportArgs, import};
 pub use init::init;
+pub use judge::{AuditArgs, CalibrateArgs, RescoreArgs, audit, calibrate, rescore};
 pub use plugin::{PluginCommand, plugin};
 pub use resume::resume;
 pub use run::run;
+pub use sample::{SampleArgs, sample};
 pub use show::show;
+pub use sign::{SignArgs, sign};
+pub use verify::{Checks, VerifyArgs, verify};
 
 type Done = Result<Exit, Failure>;
 
-fn block_on(command: impl Future<Output = Done>) -> Done {
+fn block_on<T>(command: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
     let runtime = tokio::runtime::Runtime::new();
     let runtime =
         runtime.map_err(|error| Failure::Unfinished(format!("cannot start threads: {error}")))?;
@@ -49,7 +59,7 @@ pub fn check(args: SuiteArgs) -> Done {
         )
         .await?;
         let plan = prepared.plan.clone();
-        let worst_case = prepared.worst_case().await.map_err(Error::temporary)?;
+        let worst_case = prepared.worst_case().await?;
         printed(views::plan(&plan, worst_case).print()).map(|()| Exit::Done)
     })
 }
@@ -63,13 +73,6 @@ pub fn compare(args: &CompareArgs) -> Done {
         false => views::comparison(&mut Text::default(), &comparison).print(),
     })?;
     Ok(comparison.exit())
-}
-
-pub fn verify(args: &VerifyArgs) -> Done {
-    let folder = runs::find(&args.run)?;
-    let verification = sealbench_report::verify(&folder, args.pin)?;
-    printed(views::verification(&folder, &verification, args.pin.is_some()).print())?;
-    Ok(if verification.failures.is_empty() { Exit::Done } else { Exit::Failed })
 }
 
 pub fn stub(args: &StubArgs) -> Done {

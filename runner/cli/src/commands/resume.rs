@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use sealbench_engine::{Earlier, History, Options};
+use sealbench_engine::{Adoption, Earlier, History, Options};
 use sealbench_record::{
-    Endpoint, Entry, Error, PLAN, Plan, Reopened, RunEvent, RunFolder, RunLimits, RunReference,
-    SUBJECT, SubjectFlags, now_ms, seal,
+    Endpoint, Entry, Error, JUDGE, Origin, PLAN, Plan, Reopened, RunEvent, RunFolder, RunLimits,
+    RunReference, SUBJECT, SubjectFlags, now_ms, seal,
 };
 use sealbench_report::{Baseline, SealedRun, Tally};
 
-use super::play::{Play, check_spend_is_known, conclude};
+use super::judge::{self, conclude_judging};
+use super::play::{Play, check_spend_is_known};
 use super::{Done, block_on};
 use crate::args::{MAX_CONCURRENCY, ResumeArgs};
 use crate::failure::Failure;
@@ -22,7 +23,7 @@ struct Past {
     history: History,
     limits: RunLimits,
     is_own: bool,
-    /// Whether the last resume had the subject somewhere else than the plan has.
+    /// Whether the last resume had the role that flags name somewhere else than the plan has.
     has_moved: bool,
 }
 
@@ -42,14 +43,20 @@ pub fn resume(args: ResumeArgs) -> Done {
         Text::default()
             .line(format!("nothing is left to play in {}", folder.path().display()))
             .print_to_stderr();
-        return conclude(&run, &plan, args.json);
+        return conclude_judging(&run, &plan, args.json);
+    }
+    if matches!(plan.origin, Some(Origin::Imported(_))) {
+        return Err(Failure::input(
+            "this import was cut short",
+            "delete its folder, and import the log again",
+        ));
     }
     let reopened = Reopened::lock(&folder)?;
     let Past { tally, mut history, limits, is_own, has_moved } = read_past(&folder, &plan)?;
 
     let suite =
         args.suite.or(is_own.then(|| PathBuf::from(&plan.suite.path))).ok_or_else(|| {
-            let hint = "name its suite with --suite, and repeat any flags about the model";
+            let hint = "name its suite or file of judges with --suite, and repeat any flags about the model";
             Failure::input(
                 "you did not start this run, so no endpoint or key is taken from it",
                 hint,
@@ -71,6 +78,15 @@ pub fn resume(args: ResumeArgs) -> Done {
         overrides.caps = overrides.caps.or(limits);
     } else {
         overrides.other_caps = limits;
+    }
+    let source = plan.rescoring().map(|rescoring| &rescoring.source);
+    let source =
+        reopen(args.source.as_deref(), source, "source", |now, then| now.seal == then.seal)?;
+    if let Some((rescoring, source)) = plan.rescoring().zip(source) {
+        let labels = rescoring.labels.as_ref().map(|sheet| Path::new(&sheet.path));
+        judge::adopt(&mut options, judge::source(source, labels)?, rescoring.audit.clone());
+    } else if let Some(Origin::Labelled { repeats }) = plan.origin {
+        judge::adopt(&mut options, Adoption::Cases { repeats }, None);
     }
     let baseline =
         reopen(args.baseline.as_deref(), plan.baseline.as_ref(), "baseline", |now, then| {
@@ -108,7 +124,7 @@ pub fn resume(args: ResumeArgs) -> Done {
             Ok((folder, journal))
         })
         .await
-        .and_then(|(run, plan)| conclude(&run, &plan, args.json))
+        .and_then(|(run, plan)| conclude_judging(&run, &plan, args.json))
     })
 }
 
@@ -116,7 +132,7 @@ fn read_past(folder: &RunFolder, plan: &Plan) -> Result<Past, Failure> {
     let plan_hash = blake3::hash(&folder.read(PLAN)?);
     let (mut tally, mut history, mut limits, mut is_own) =
         (Tally::new(plan), History::default(), plan.limits.run, false);
-    let mut has_moved = false;
+    let (mut has_moved, flagged) = (false, if plan.origin.is_some() { JUDGE } else { SUBJECT });
     tally.read(folder, |entry| {
         match entry {
             Entry::Run(RunEvent::Opened { plan, .. }) if *plan != plan_hash.to_string() => {
@@ -136,8 +152,8 @@ fn read_past(folder: &RunFolder, plan: &Plan) -> Result<Past, Failure> {
                     _ => None,
                 };
                 limits = *latest;
-                has_moved = url(endpoints.get(SUBJECT))
-                    != url(plan.models.get(SUBJECT).map(|model| &model.endpoint));
+                has_moved = url(endpoints.get(flagged))
+                    != url(plan.models.get(flagged).map(|model| &model.endpoint));
             }
             Entry::Run(_) => {}
             Entry::Episode(episode) => history.add(plan, episode)?,

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sealbench_engine::{History, Prepared};
-use sealbench_record::{PLAN, Plan, RunEvent, RunFolder, RunReference, now_ms, seal};
+use sealbench_record::{Plan, RunFolder, RunReference, seal};
 use sealbench_report::{Baseline, SealedRun, Tally};
 
 use super::play::{Play, conclude};
 use super::{Done, block_on, watch};
 use crate::args::RunArgs;
 use crate::failure::Failure;
-use crate::{owner, runs};
+use crate::runs;
 
 pub fn run(args: RunArgs) -> Done {
     if args.watch {
@@ -65,18 +65,8 @@ pub async fn play(
     let baseline = others.baseline.as_ref().map(|run| Baseline::open(RunFolder::at(&run.path)));
     let play = Play { tally: Tally::new(plan), baseline: baseline.transpose()?, prepared, history };
     play.until_sealed(|prepared, _| {
-        let (folder, journal) = runs::create(args.out.as_deref(), &prepared.plan)?;
-        let plan = RunFolder::json_text(&prepared.plan);
-        let hash = blake3::hash(plan.as_bytes());
-        prepared.write_blobs(&folder, others.sibling.as_ref())?;
-        journal.note(&RunEvent::Opened {
-            at_ms: now_ms(),
-            plan: hash.to_string(),
-            owner: owner::mark(hash),
-        })?;
-        // Last, so that any folder with a plan can be resumed.
-        journal.sync().and_then(|()| folder.write(PLAN, plan.as_bytes()))?;
-        Ok((folder, journal))
+        let keep = |folder: &RunFolder| prepared.write_blobs(folder, others.sibling.as_ref());
+        runs::begin(args.out.as_deref(), &prepared.plan, keep)
     })
     .await
 }

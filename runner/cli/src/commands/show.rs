@@ -1,10 +1,10 @@
 //! `sealbench show`.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use sealbench_record::seal::SEAL;
-use sealbench_record::{Entry, Episode, Plan, REPORT, RunFolder};
+use sealbench_record::{Attempts, Entry, Episode, Plan, REPORT, RunFolder};
 use sealbench_report::{Exit, Report};
 
 use super::Done;
@@ -26,7 +26,8 @@ pub fn show(args: &ShowArgs) -> Done {
         let note = "this run is not sealed: it is still going, or it was killed";
         Text::default().put(DOUBT, "note: ").line(note).print_to_stderr();
     }
-    let mut superseded = superseded_attempts(&folder)?;
+    let is_resumed = !folder.read_json::<Report>(REPORT).is_ok_and(|report| report.resumes == 0);
+    let attempts = if is_resumed { folder.attempts()? } else { Attempts::default() };
     let (mut has_item, mut shown) = (false, 0);
     let mut render = |episode: &Episode| {
         let is_named = args.item.as_ref().is_none_or(|id| *id == episode.item.id);
@@ -38,12 +39,8 @@ pub fn show(args: &ShowArgs) -> Done {
 
     // Episodes end out of order, so each waits here until those before it have been printed.
     let (mut waiting, mut next) = (BTreeMap::new(), 0);
-    for entry in folder.entries()? {
-        let Entry::Episode(episode) = entry? else { continue };
-        if let Some(left @ 1..) = superseded.get_mut(&episode.index) {
-            *left -= 1;
-            continue;
-        }
+    for episode in folder.last_attempts(attempts)? {
+        let episode = episode?;
         waiting.insert(episode.index, render(&episode));
         while let Some(text) = waiting.remove(&next) {
             next += 1;
@@ -95,21 +92,4 @@ fn as_case(folder: &RunFolder, plan: &Plan, id: &str, dir: &Path) -> Done {
     said.line("name that folder as `case_folder` in a suite, and reproduce the episode with:");
     printed(said.line(format!("  sealbench run SUITE --only={only} --stub {stub}")).print())
         .map(|()| Exit::Done)
-}
-
-/// For each episode that was played again, how many attempts came before its last.
-fn superseded_attempts(folder: &RunFolder) -> Result<HashMap<u64, u32>, Failure> {
-    let (mut unfinished, mut superseded) = (HashSet::new(), HashMap::new());
-    if folder.read_json::<Report>(REPORT).is_ok_and(|report| report.resumes == 0) {
-        return Ok(superseded);
-    }
-    for entry in folder.entries()? {
-        let Entry::Episode(episode) = entry? else { continue };
-        if unfinished.contains(&episode.index) {
-            *superseded.entry(episode.index).or_default() += 1;
-        } else if !episode.outcome().is_final() {
-            unfinished.insert(episode.index);
-        }
-    }
-    Ok(superseded)
 }

@@ -1,18 +1,21 @@
 //! What a person reads.
 
+mod agreement;
 mod comparison;
 mod episode;
 mod format;
 mod inspection;
 mod metrics;
+mod origin;
 mod plan;
+mod statement;
 mod summary;
-mod verification;
 
 pub use comparison::comparison;
 pub use episode::episode;
 pub use format::{counted, dollars, duration, grouped, outcomes, shell_word};
 pub use inspection::inspection;
+pub use origin::{audit, imported};
 pub use plan::{opening, plan};
+pub use statement::statement;
 pub use summary::{closing, summary};
-pub use verification::verification;

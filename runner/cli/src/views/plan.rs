@@ -72,11 +72,7 @@ pub fn plan(plan: &Plan, worst_case: Option<Usd>) -> Text {
     let mut rows = Vec::new();
     for (index, plugin) in plan.plugins.iter().enumerate().filter(|(_, plugin)| !plugin.unconfined)
     {
-        let kind = if plan.casts.iter().any(|cast| cast.scenario == Some(index)) {
-            "scenario"
-        } else {
-            "judge"
-        };
+        let kind = if plan.is_scenario(index) { "scenario" } else { "judge" };
         let models = plugin.models.iter().map(|role| format!("model `{role}`"));
         let apps = plugin.apps.iter().map(|app| format!("the evidence of app `{app}`"));
         let servers = plugin.servers.iter().map(|server| format!("server `{server}`"));

@@ -1,7 +1,7 @@
 //! The end of a run: the result first, then what went wrong, then where it is kept.
 
 use sealbench_record::{Outcome, Plan, RunLimits, StopReason, Usd};
-use sealbench_report::{Exit, Report, SealedRun, Status, UsageTotals};
+use sealbench_report::{Exit, Report, SealedRun, Status, Trouble, UsageTotals};
 
 use super::format::{
     self, counted, dollars, grouped, milliseconds, outcomes, percent, shell_word, style_of,
@@ -16,16 +16,19 @@ pub fn summary(run: &SealedRun, plan: &Plan) -> Text {
         super::comparison(&mut text, comparison).line("");
     }
     headline(&mut text, report);
+    super::origin::rows(&mut text, report);
     text.row(
         "episodes",
         format!("{}, in {}", outcomes(&report.counts), milliseconds(report.elapsed_ms)),
     );
-    if let Some((low, high)) = report.score_range {
+    if let Some((low, high)) = report.score_range.filter(|_| report.agreement.is_none()) {
         let (unscored, low, high) =
             (grouped(report.counts.outside_score()), percent(low), percent(high));
         text.row("unscored", format!("{unscored}, so the score could have been {low} to {high}"));
     }
-    super::metrics::of_run(&mut text, report);
+    if report.agreement.is_none() {
+        super::metrics::of_run(&mut text, report);
+    }
     accounts(&mut text, report, plan.limits.run);
     super::plan::uncapped(&mut text, &report.uncapped);
     if !report.endings.is_empty() {
@@ -61,10 +64,16 @@ pub fn summary(run: &SealedRun, plan: &Plan) -> Text {
     if skipped.len() > SKIPPED_SHOWN {
         text.row("skipped", format!("{} more, named in plan.json", skipped.len() - SKIPPED_SHOWN));
     }
-    if !report.first_troubles.is_empty() {
+    super::origin::changes(&mut text, report);
+    report.agreement.iter().for_each(|found| super::agreement::agreement(&mut text, found));
+    // Where there are labels, a failure may be just what was wanted. An audit has listed its own.
+    let is_listed = plan.is_labelled() || plan.rescoring().is_some_and(|it| it.audit.is_some());
+    let is_shown = |trouble: &&Trouble| !is_listed || trouble.outcome == Outcome::Errored;
+    let troubles = Vec::from_iter(report.first_troubles.iter().filter(is_shown));
+    if !troubles.is_empty() {
         text.line("");
         let mut has_explained = false;
-        for trouble in &report.first_troubles {
+        for trouble in troubles {
             text.put(style_of(trouble.outcome), format!("  {:<10} ", trouble.outcome.name()));
             text.put(BOLD, excerpt(&trouble.id)).put(PLAIN, "  ");
             let reason = trouble.reason.as_deref().unwrap_or("nothing gave a verdict");
@@ -115,9 +124,11 @@ fn headline(text: &mut Text, report: &Report) {
         Exit::Failed => BAD,
         _ => DOUBT,
     };
-    text.put(style, format!("{}: ", report.name))
-        .put(BOLD, format::score(&report.score, counts))
-        .line("");
+    let result = match report.agreement {
+        Some(_) => format!("{} held against their labels", counted(counts.planned, "episode")),
+        None => format::score(&report.score, counts),
+    };
+    text.put(style, format!("{}: ", report.name)).put(BOLD, result).line("");
 }
 
 fn used(usage: &UsageTotals) -> String {

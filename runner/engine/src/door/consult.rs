@@ -41,14 +41,13 @@ impl Door<'_, '_> {
 
     fn requests(&self, role: &str) -> Result<Vec<String>, Halt> {
         // For a name with a slip in it, "none" would show that no secret was sent.
-        let model = self.run.plan.models.get(role).ok_or_else(|| {
+        let names = self.run.plan.fields_sent_to(role).ok_or_else(|| {
             Halt::broke(
                 Cause::Plugin,
                 format!("it asked what `{role}` was sent, and the run has no such role"),
             )
         })?;
-        let (episode, names) =
-            (self.recorder.episode(), model.endpoint.item_fields().unwrap_or_default());
+        let episode = self.recorder.episode();
         let (play, mut bytes) = (&episode.play, 0);
         let item = serde_json::Map::from_iter(
             episode
@@ -78,6 +77,9 @@ impl Door<'_, '_> {
 
     /// Connects to the granted servers, if this episode has not yet.
     async fn tools(&mut self) -> Result<Vec<Tool>, Halt> {
+        if self.has_recorded_servers() {
+            return self.recorded_tools();
+        }
         self.may_go_out()?;
         let mut tools = Vec::<Tool>::new();
         for name in &self.plugin.pinned.servers {
@@ -111,6 +113,19 @@ impl Door<'_, '_> {
         if let Some(limit) = self.stage().reached {
             return Ok(Err(limit));
         }
+        let (what, took) = match self.has_recorded_servers() {
+            true => (self.recorded_tool_call(&call)?, Duration::ZERO),
+            false => self.ask_server(call).await?,
+        };
+        let Consultation::Tool { text, is_error, is_late, .. } = what.clone() else {
+            unreachable!("it is a tool's")
+        };
+        self.count_sent(text.len())?;
+        self.consulted(what, took)?;
+        Ok(if is_late { Err(self.reach(Limit::Time)) } else { Ok((text, is_error)) })
+    }
+
+    async fn ask_server(&mut self, call: ToolCall) -> Result<(Consultation, Duration), Halt> {
         let servers = &self.plugin.pinned.servers;
         if self.visits.offering(servers, &call.name).is_none() {
             self.tools().await?;
@@ -128,13 +143,8 @@ impl Door<'_, '_> {
             self.run.control.abort.run_until_cancelled(outcome).await.ok_or(Halt::RunStopped)?;
         let ((text, is_error), took) =
             (outcome.map_err(|fault| self.server_broke(server, &fault))?, sent.elapsed());
-        self.count_sent(text.len())?;
         let (server, is_late) = (server.clone(), !self.allowance.answered(0, None, took));
-        self.consulted(
-            Consultation::Tool { server, call, text: text.clone(), is_error, is_late },
-            took,
-        )?;
-        Ok(if is_late { Err(self.reach(Limit::Time)) } else { Ok((text, is_error)) })
+        Ok((Consultation::Tool { server, call, text, is_error, is_late }, took))
     }
 
     async fn inspect(&mut self, app: String, probe: Probe) -> Result<Told, Halt> {
@@ -157,24 +167,31 @@ impl Door<'_, '_> {
             ));
         }
         let sent = Instant::now();
-        let found =
-            self.run.control.abort.run_until_cancelled(self.visits.probe(&app, &probe)).await;
-        let (found, had_secret) = found
-            .ok_or(Halt::RunStopped)?
-            .map_err(|fault| self.give_up(&format!("app `{app}`"), &fault))?;
+        let (found, had_secret) = if self.recorded.is_some() {
+            self.recorded_evidence(&app, &probe)?
+        } else {
+            let found =
+                self.run.control.abort.run_until_cancelled(self.visits.probe(&app, &probe)).await;
+            found
+                .ok_or(Halt::RunStopped)?
+                .map_err(|fault| self.give_up(&format!("app `{app}`"), &fault))?
+        };
         let found = found.to_string();
         if had_secret {
             self.note_leak("evidence");
         }
-        let (Probe::Sql(asked) | Probe::Log(asked) | Probe::Get(asked)) = &probe;
         let message = Message {
             speaker: speaker::EVIDENCE.into(),
-            text: format!("{asked}\n{found}"),
+            text: format!("{}\n{found}", probe.text()),
             ..Message::default()
         };
         self.count_sent(message.text.len())?;
-        let number =
-            self.add_record(Record { turn: self.allowance.turns, message, ..Record::default() });
+        let number = self.add_record(Record {
+            turn: self.allowance.turns,
+            message,
+            had_secret,
+            ..Record::default()
+        });
         self.consulted(Consultation::Probe { app, probe, record: number }, sent.elapsed())?;
         Ok(Told::Evidence { number, found })
     }

@@ -30,9 +30,6 @@ impl<'run> Door<'_, 'run> {
             let sent = Instant::now();
             let fault = match self.try_once(call).await? {
                 Ok(said) => {
-                    if said.had_secret {
-                        self.note_leak("reply");
-                    }
                     let reply = self.deliver(call, answer(said), |call, answer| Event::Answered {
                         call,
                         answer,
@@ -113,9 +110,12 @@ impl<'run> Door<'_, 'run> {
     }
 }
 
-fn answer(Said { text, tool_calls, fields, took, .. }: Said) -> (Record, Answer) {
+fn answer(Said { text, tool_calls, fields, took, had_secret }: Said) -> (Record, Answer) {
     let message =
         Message { speaker: speaker::ASSISTANT.into(), text, tool_calls, ..Message::default() };
     let fields = (!fields.is_empty()).then(|| fields.into());
-    (Record { message, fields, ..Record::default() }, Answer::new(Finish::Stop, millis(took)))
+    (
+        Record { message, fields, had_secret, ..Record::default() },
+        Answer::new(Finish::Stop, millis(took)),
+    )
 }

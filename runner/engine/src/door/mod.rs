@@ -4,6 +4,7 @@ mod consult;
 mod converse;
 mod perform;
 mod permit;
+mod recorded;
 mod recover;
 
 use std::time::Duration;
@@ -22,12 +23,14 @@ use crate::outside::Visits;
 use crate::prepare::LoadedPlugin;
 use crate::recall::Keys;
 use crate::role::Role;
-use crate::schedule::Run;
+use crate::run::Run;
 
 /// The door of one plugin instance.
 pub struct Door<'a, 'run> {
     run: &'run Run,
     recorder: &'a mut Recorder,
+    /// The episode that is being rescored or replayed.
+    recorded: Option<&'a Episode>,
     account: Option<&'a mut Account<'run>>,
     visits: &'a mut Visits,
     plugin: &'run LoadedPlugin,
@@ -36,6 +39,8 @@ pub struct Door<'a, 'run> {
     keys: Keys,
     tool_calls_made: u32,
     bytes_sent: usize,
+    /// In a replay, the CPU time that counts towards no limit of the episode.
+    worked: Duration,
     /// A negated judge's checks are not recorded: they go into the verdict that is turned.
     pub has_failed_check: bool,
 }
@@ -55,6 +60,7 @@ impl<'a, 'run> Door<'a, 'run> {
     pub fn new(
         run: &'run Run,
         recorder: &'a mut Recorder,
+        recorded: Option<&'a Episode>,
         account: Option<&'a mut Account<'run>>,
         visits: &'a mut Visits,
         plugin: &'run LoadedPlugin,
@@ -65,6 +71,7 @@ impl<'a, 'run> Door<'a, 'run> {
         Self {
             run,
             recorder,
+            recorded,
             account,
             visits,
             plugin,
@@ -73,6 +80,7 @@ impl<'a, 'run> Door<'a, 'run> {
             keys,
             tool_calls_made,
             bytes_sent,
+            worked: Duration::ZERO,
             has_failed_check: false,
         }
     }
@@ -103,6 +111,9 @@ impl<'a, 'run> Door<'a, 'run> {
         (mut record, mut answer): (Record, Answer),
         event: fn(u32, Answer) -> Event,
     ) -> Result<Reply, Limit> {
+        if record.had_secret {
+            self.note_leak("reply");
+        }
         for tool_call in &mut record.message.tool_calls {
             self.tool_calls_made += 1;
             tool_call.id = format!("call_{}", self.tool_calls_made);
@@ -126,12 +137,13 @@ impl<'a, 'run> Door<'a, 'run> {
         }
         let (message, logprobs, fields) =
             (record.message.clone(), record.logprobs.clone(), record.fields.clone());
+        let vectors = record.vectors.clone();
         let number = *answer.record.insert(self.add_record(record));
         self.recorder.note(event(call.number, answer));
         if let Some(limit) = call.shrunk_by.filter(|_| cut_off) {
             self.reach(limit);
         }
-        Ok(Reply { number, message, cut_off, logprobs, fields, tokens: usage.total() })
+        Ok(Reply { number, message, cut_off, logprobs, fields, vectors, tokens: usage.total() })
     }
 
     fn reach(&mut self, limit: Limit) -> Limit {
@@ -165,6 +177,8 @@ impl Host for Door<'_, '_> {
     async fn chat(&mut self, chat: Chat) -> Result<Result<Reply, Limit>, Halt> {
         // A plugin that keeps asking past a limit must not fill the journal.
         let is_repeat = self.stage().refused > 0;
+        let replayed = self.replayed();
+        replayed.into_iter().for_each(|recorded| self.keep_recorded_time(recorded));
         let permitted = self.permit(chat);
         if !is_repeat && !matches!(permitted, Ok(Ok(_))) {
             self.recorder.note(Event::Refused);
@@ -173,6 +187,9 @@ impl Host for Door<'_, '_> {
             Ok(call) => call,
             Err(limit) => return Ok(Err(limit)),
         };
+        if let Some(recorded) = replayed {
+            return self.replay(recorded, &call);
+        }
         let Some(client) = call.role.client() else { return Box::pin(self.converse(&call)).await };
         match self.recall(&call)? {
             Some(paid) => {
@@ -198,7 +215,10 @@ impl Host for Door<'_, '_> {
     fn left(&mut self) -> Remaining {
         let earlier =
             self.run.history.recall.next_reading(self.recorder.episode()).map_err(Error::temporary);
-        let left = self.run.or_abort(earlier).flatten().unwrap_or_else(|| self.allowance.left());
+        let replayed =
+            self.replayed().and_then(|stage| stage.readings.get(self.stage().readings.len()));
+        let earlier = self.run.or_abort(earlier).flatten().or(replayed.copied());
+        let left = earlier.unwrap_or_else(|| self.allowance.left());
         self.recorder.note(Event::Read(left));
         left
     }
@@ -208,6 +228,9 @@ impl Host for Door<'_, '_> {
     }
 
     fn worked(&mut self, cpu: Duration) -> Result<(), Halt> {
+        if let Some(recorded) = self.replayed() {
+            return self.watch_trap(recorded, cpu);
+        }
         self.allowance.time += cpu;
         if self.run.control.abort.is_cancelled() { Err(Halt::RunStopped) } else { Ok(()) }
     }

@@ -154,7 +154,8 @@ impl<'run> Door<'_, 'run> {
     }
 
     pub(super) fn flush(&mut self) -> Result<(), Halt> {
-        let flushed = self.recorder.flush(&self.run.journal);
+        let flushed =
+            self.run.journal.as_ref().map_or(Ok(()), |journal| self.recorder.flush(journal));
         self.or_stop(flushed)
     }
 }

@@ -2,6 +2,7 @@
 
 use sealbench_record::{Cause, Event, Limit, Record, Request, SUBJECT, Task, Tool, speaker};
 use sealbench_sandbox::{Chat, Halt};
+use sealbench_suite::image_names;
 
 use super::{Admitted, Door};
 use crate::conversation;
@@ -78,11 +79,16 @@ impl<'run> Door<'_, 'run> {
             && chat.tools.is_empty()
             && images.peek().is_none()
             && chat.options.schema.is_none();
+        // A replay sends nothing, so it needs no list of the images that can be sent.
+        let is_known = |image: &String| match self.run.is_replay() {
+            true => image_names(&self.recorder.episode().item).any(|name| name == image),
+            false => self.run.images.contains(image),
+        };
         let fault = if chat.messages.is_empty() {
             "it sent a chat with no messages"
         } else if chat.options.raw && !is_plain_prompt {
             "a raw completion is one message of text, with no tools or schema"
-        } else if images.any(|image| !self.run.images.contains(image)) {
+        } else if images.any(|image| !is_known(image)) {
             "it sent an image that is not one of the items'; list its field in `images` under [dataset] or the case"
         } else if self.plugin.description.calls_once && !self.stage().calls.is_empty() {
             "it said that it calls a model once, and called again"

@@ -7,7 +7,7 @@ use sealbench_sandbox::Halt;
 use super::Admitted;
 use crate::Notice;
 use crate::history::Progress;
-use crate::schedule::Run;
+use crate::run::Run;
 
 /// Returns when it is time to try again. `answers_before` is the role's count at the first try.
 pub async fn after(

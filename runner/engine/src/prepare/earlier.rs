@@ -29,8 +29,7 @@ impl Earlier {
             .ok_or_else(|| Error::new("the plan does not pin it", HINT))?;
         let blob =
             |hash: &str| self.folder.blob(hash).map_err(|why| Error::new(why.to_string(), HINT));
-        let files = pinned.files.iter().map(|file| Ok((file.path.clone(), blob(&file.blake3)?)));
-        Ok((Package::pinned(pinned, blob)?, files.collect::<Result<_, Error>>()?))
+        super::pinned::package(pinned, blob)
     }
 
     /// Returns whether the suite and its dataset are as they were.
@@ -67,6 +66,8 @@ impl Earlier {
         };
         changed
             .extend((uses(&now) != uses(&plan)).then(|| "the choice of items or plugins".into()));
+        let labels = |plan: &Plan| plan.rescoring().and_then(|it| it.labels.clone());
+        changed.extend((labels(&now) != labels(&plan)).then(|| "the sheet of labels".into()));
         for what in changed {
             problems.add(
                 place.clone(),

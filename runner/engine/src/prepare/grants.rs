@@ -1,5 +1,8 @@
 //! What each plugin may use.
 
+use std::collections::BTreeMap;
+
+use sealbench_record::{AppUse, JUDGE, SUBJECT};
 use sealbench_sandbox::Description;
 use sealbench_suite::{Problems, Suite, UseSpec};
 
@@ -13,9 +16,11 @@ pub struct Granted {
 }
 
 /// Where the suite does not say, a built-in gets what it asks for, and no other plugin does.
+/// `evidence` has the apps that can be inspected.
 pub fn resolve(
     suite: &Suite,
     spec: &UseSpec,
+    evidence: &BTreeMap<String, AppUse>,
     wants: &Description,
     is_builtin: bool,
     problems: &mut Problems,
@@ -29,7 +34,7 @@ pub fn resolve(
     {
         if is_builtin && spec.has_default_models {
             models.push(role.clone());
-        } else {
+        } else if !is_builtin || !spec.is_judge {
             let message = format!("{who} needs model `{role}`, which it was not granted");
             let kind = who.split(' ').next().unwrap_or_default();
             problems.add(
@@ -41,17 +46,12 @@ pub fn resolve(
     }
     models.retain(|role| !is_skipped_for(role));
 
-    let has_evidence =
-        |name: &String| suite.apps.get(name).is_some_and(|app| app.evidence.is_some());
-    let by_default = || {
-        Vec::from_iter(
-            suite
-                .apps
-                .keys()
-                .filter(|name| is_builtin && wants.inspects_apps && has_evidence(name))
-                .cloned(),
-        )
-    };
+    if suite.is_only_judging() {
+        keep_named(suite, spec, &mut models, problems);
+    }
+    let has_evidence = |name: &String| evidence.contains_key(name);
+    let by_default =
+        || Vec::from_iter(evidence.keys().filter(|_| is_builtin && wants.inspects_apps).cloned());
     let mut known = |mut names: Vec<String>,
                      (key, noun, table): (&str, &str, &str),
                      exists: &dyn Fn(&String) -> bool| {
@@ -77,5 +77,26 @@ pub fn resolve(
             suite.servers.contains_key(name)
         }),
         lacks: wants.skips_without.iter().find(|role| is_skipped_for(role)).cloned(),
+    }
+}
+
+/// In a run that only judges, reports and drops the roles that the user has not named a model for.
+pub fn keep_named(
+    suite: &Suite,
+    spec: &UseSpec,
+    models: &mut Vec<String>,
+    problems: &mut Problems,
+) {
+    for role in models.extract_if(.., |role| !suite.models.contains_key(role)) {
+        let table = format!("[models.{role}] in the file of judges");
+        let (why, hint) = match &*role {
+            SUBJECT => ("and the subject is never called here", "judge with another role".into()),
+            JUDGE => {
+                ("which you have not named", format!("pass --model or --stub, or add {table}"))
+            }
+            _ => ("which you have not named", format!("add {table}")),
+        };
+        let message = format!("judge `{}` needs model `{role}`, {why}", spec.name);
+        problems.add(suite.place_of(spec, "models"), message, hint);
     }
 }

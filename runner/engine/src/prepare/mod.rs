@@ -1,11 +1,14 @@
 //! From a suite to a plan, with everything checked that can be before a call.
 
+mod adoption;
+mod cases;
 mod casts;
 mod earlier;
 mod git;
 mod grants;
 mod models;
 mod outside;
+mod pinned;
 mod plugins;
 mod preflight;
 mod worst_case;
@@ -15,14 +18,18 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use sealbench_endpoint::holds_secret;
-use sealbench_record::{Blob, Endpoint, FORMAT, Plan, RunFolder, SubjectFlags};
-use sealbench_sandbox::Sandbox;
+use sealbench_record::{
+    Blob, Endpoint, Episode, Error, FORMAT, Plan, RunFolder, Selection, SubjectFlags,
+};
+use sealbench_sandbox::{MemoryBound, Sandbox};
 use sealbench_suite::{Images, Items, ModelSource, Overrides, Place, Problems, Suite, Variables};
 
 use crate::outside::Outside;
 use crate::role::Role;
+pub use adoption::{Adoption, Episodes, Sheet, Source};
 pub use earlier::Earlier;
 pub use models::load_stub;
+pub use pinned::Shelf;
 pub use plugins::{Code, LoadedPlugin};
 
 pub struct Options {
@@ -33,6 +40,8 @@ pub struct Options {
     /// Off for a plan that is only to be looked at.
     pub needs_keys: bool,
     pub resumes: Option<Earlier>,
+    /// Goes with [`Overrides::judging`].
+    pub adopts: Option<Adoption>,
 }
 
 pub struct Prepared {
@@ -41,7 +50,8 @@ pub struct Prepared {
     pub(crate) plugins: Vec<LoadedPlugin>,
     pub(crate) roles: BTreeMap<String, Role>,
     pub(crate) outside: Outside,
-    pub(crate) items: Items,
+    /// Each has its item, and its play if that is adopted.
+    pub(crate) episodes: Episodes,
     pub(crate) images: BTreeSet<String>,
     image_files: Images,
     blobs: Vec<Blob>,
@@ -84,7 +94,13 @@ async fn try_prepare(
     problems: &mut Problems,
 ) -> Option<Prepared> {
     inputs.push(Suite::file(path));
-    let (suite, mut items) = Suite::load(path, &options.overrides, problems)?;
+    let (mut suite, mut items) = Suite::load(path, &options.overrides, problems)?;
+    let mut plays = None;
+    if let Some(adoption) = &options.adopts {
+        let gathered = adoption.gather(&mut suite, items, &options.overrides, problems);
+        let gathered = gathered.map_err(|error| problems.add_unreadable(error)).ok()?;
+        (plays, items) = (Some(gathered.0), gathered.1);
+    }
     inputs.extend(suite.item_files().cloned());
     inputs.extend(suite.models.values().filter_map(|model| match &model.source {
         Some(ModelSource::Stub { path, .. }) => Some(path.clone()),
@@ -93,18 +109,25 @@ async fn try_prepare(
     if options.resumes.as_ref().is_some_and(|earlier| !earlier.check_files(&suite, problems)) {
         return None;
     }
-    let instances = u64::from(options.concurrency).min(items.selection().planned).max(1) as u32;
+    let repeats = if let Some(Adoption::Cases { repeats }) = options.adopts { repeats } else { 1 };
+    let instances = u64::from(options.concurrency)
+        .min(items.selection().planned * u64::from(repeats))
+        .max(1) as u32;
     let sandbox =
         Sandbox::new(suite.limits.plugin, instances, options.cache.as_deref()).map_err(|error| {
             let message = format!("cannot start the sandbox: {error}");
             problems.add(Place::new(suite.path(), None), message, "try a lower --concurrency");
         });
+    let is_foreign = suite.uses.iter().any(|spec| spec.pinned.is_some());
+    let bound = is_foreign.then(|| MemoryBound::set(suite.limits.plugin, instances));
     let mut library = plugins::Library::new(sandbox.ok()?, &suite, &options, inputs);
     let mut plugins = Vec::new();
     for index in 0..suite.uses.len() {
         plugins.push(library.load(index, problems).await);
     }
-    let blobs = library.into_blobs();
+    let mut blobs = library.into_blobs();
+    let sheet = options.adopts.as_ref().and_then(|adoption| adoption.source()?.sheet.as_ref());
+    blobs.extend(sheet.map(|sheet| sheet.file.clone()));
     casts::check(&suite, &plugins, problems);
     let pinned = Vec::from_iter(plugins.iter().flatten().map(|loaded| &loaded.pinned));
     let outside::SetUp { outside, endpoints, apps, servers } =
@@ -112,6 +135,8 @@ async fn try_prepare(
     let images = preflight::check(&suite, &endpoints, &mut plugins, &mut items, problems).await;
     let images =
         images.map_err(|error| problems.add_temporary_file_error(suite.path(), &error)).ok();
+    // Every template has now been rendered once, and the user's own programs must not be bound.
+    drop(bound);
     // The roles of a plugin that did not load are checked all the same.
     let granted =
         suite.uses.iter().zip(&plugins).map(|(spec, loaded)| {
@@ -124,6 +149,11 @@ async fn try_prepare(
         outside::warm(&suite, &outside, &plugins, problems).await;
     }
     let (place, images) = (Place::new(suite.path(), None), images?);
+    let (episodes, selection) = match plays {
+        Some(plays) => plays.select(items).map_err(|error| problems.add_unreadable(error)).ok()?,
+        None => to_play(items),
+    };
+    let origin = options.adopts.as_ref().map(|adoption| adoption.origin(&options.overrides));
     let plan = Plan {
         format: FORMAT,
         sealbench: env!("CARGO_PKG_VERSION").into(),
@@ -142,8 +172,8 @@ async fn try_prepare(
         reuse: None,
         dataset: suite.dataset,
         columns: suite.columns,
-        origin: None,
-        selection: items.selection().clone(),
+        origin,
+        selection,
         plugins: plugins.iter().map(|plugin| plugin.pinned.clone()).collect(),
         casts: suite.casts,
         models: roles.iter().map(|(name, role)| (name.clone(), role.model.clone())).collect(),
@@ -161,11 +191,20 @@ async fn try_prepare(
         plugins,
         roles,
         outside,
-        items,
+        episodes,
         images,
         image_files: suite.images,
         blobs,
     })
+}
+
+fn to_play(items: Items) -> (Episodes, Selection) {
+    let selection = items.selection().clone();
+    let due = |(index, row): (u64, std::io::Result<_>)| {
+        let (_, item) = row.map_err(Error::temporary)?;
+        Ok(Episode { index, item, replicate: 1, ..Episode::default() })
+    };
+    (Box::new((0..).zip(items).map(due)), selection)
 }
 
 /// The process's own wins, and a `.env` file is read only if it is needed.

@@ -11,7 +11,7 @@ use sealbench_record::{AppUse, Blob, Endpoint, Pin, PluginUse, ServerUse, read_b
 use sealbench_suite::outside::{AppTable, ProgramTable};
 use sealbench_suite::{ModelSource, Problems, Suite, child, suggest};
 
-use super::{Code, LoadedPlugin, Options};
+use super::{Adoption, Code, LoadedPlugin, Options};
 use crate::outside::Outside;
 
 #[derive(Default)]
@@ -123,8 +123,16 @@ pub fn set_up(
         };
         set.endpoints.extend(endpoint.map(|endpoint| (role.clone(), endpoint)));
     }
+    // What the judges of another run were granted is only a record.
+    let source = options.adopts.as_ref().and_then(Adoption::source).map(|source| &source.plan);
     for name in BTreeSet::from_iter(plugins.iter().flat_map(|plugin| &plugin.apps)) {
-        set.app(suite, options, name, None, problems);
+        match source {
+            Some(source) => _ = set.apps.entry(name.clone()).or_insert(source.apps[name].clone()),
+            None => _ = set.app(suite, options, name, None, problems),
+        }
+    }
+    if suite.uses.iter().any(|spec| spec.pinned.is_some()) {
+        return set;
     }
     for name in BTreeSet::from_iter(plugins.iter().flat_map(|plugin| &plugin.servers)) {
         let table = &suite.servers[name];

@@ -1,18 +1,19 @@
 //! Loads the suite's plugins, and checks their settings.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use sealbench_outside::Program;
 use sealbench_package::{Error, Files, read_data};
-use sealbench_record::{Blob, EpisodeLimits, Limits, Pin, PluginUse};
+use sealbench_record::{AppUse, Blob, EpisodeLimits, Limits, Pin, PluginUse};
 use sealbench_sandbox::{Description, Grants, Kind, Plugin, Sandbox};
 use sealbench_suite::outside::ProgramTable;
 use sealbench_suite::{Problems, Settings, Suite, UseSpec};
 
 use super::grants::{self, Granted};
-use super::{Options, outside};
+use super::pinned::{Shelf, undescribed};
+use super::{Adoption, Options, outside};
 use crate::locate::Source;
 
 #[derive(Clone)]
@@ -20,6 +21,8 @@ pub enum Code {
     Sandboxed(Plugin),
     /// A judge that is the user's own program.
     Program(Arc<Program>),
+    /// A judge that cannot be run again. Its verdicts are taken from the record.
+    Copied,
 }
 
 /// One use of a plugin, ready to run.
@@ -64,6 +67,10 @@ pub struct Library<'a> {
     opened: HashMap<Key<'a>, Result<Opened, Error>>,
     programs: HashMap<String, Option<outside::PinnedProgram>>,
     blobs: HashMap<blake3::Hash, Blob>,
+    /// The plugins of the run that is rescored.
+    shelf: Option<Shelf>,
+    /// The apps that can be inspected.
+    evidence: BTreeMap<String, AppUse>,
 }
 
 impl<'a> Library<'a> {
@@ -73,7 +80,16 @@ impl<'a> Library<'a> {
         options: &'a Options,
         inputs: &'a mut Vec<PathBuf>,
     ) -> Self {
+        let source = options.adopts.as_ref().and_then(Adoption::source);
+        let own =
+            suite.apps.iter().filter(|(_, app)| app.evidence.is_some() && options.adopts.is_none());
+        let own = own.map(|(name, app)| (name.clone(), outside::app_use(app)));
+        let recorded = source.iter().flat_map(|source| source.plan.apps.clone());
         Self {
+            shelf: source.map(|source| Shelf::new(source.plan.clone(), source.folder.clone())),
+            evidence: own
+                .chain(recorded.filter(|(_, app)| app.database || app.log || app.get))
+                .collect(),
             sandbox,
             suite,
             options,
@@ -86,6 +102,9 @@ impl<'a> Library<'a> {
 
     pub async fn load(&mut self, index: usize, problems: &mut Problems) -> Option<LoadedPlugin> {
         let (suite, spec) = (self.suite, &self.suite.uses[index]);
+        if let Some(pinned) = &spec.pinned {
+            return self.load_pinned(spec, pinned, problems).await;
+        }
         let kind = if spec.is_judge { Kind::Judge } else { Kind::Scenario };
         let Opened { mut code, description, source, is_builtin, identity, runtime, files } =
             match &spec.program {
@@ -93,10 +112,9 @@ impl<'a> Library<'a> {
                 None => self.open_once(index, kind, problems).await?,
             };
         let Granted { models, apps, servers, lacks } =
-            grants::resolve(suite, spec, &description, is_builtin, problems);
+            grants::resolve(suite, spec, &self.evidence, &description, is_builtin, problems);
         if let Code::Sandboxed(plugin) = code {
-            let offered =
-                apps.iter().map(|name| (name.clone(), outside::app_use(&suite.apps[name])));
+            let offered = apps.iter().map(|name| (name.clone(), self.evidence[name].clone()));
             code =
                 Code::Sandboxed(plugin.granting(Grants {
                     apps: offered.collect(),
@@ -135,6 +153,26 @@ impl<'a> Library<'a> {
         })
     }
 
+    async fn load_pinned(
+        &mut self,
+        spec: &UseSpec,
+        pinned: &PluginUse,
+        problems: &mut Problems,
+    ) -> Option<LoadedPlugin> {
+        let loaded = self.shelf.as_mut()?.load(&mut self.sandbox, pinned, Kind::Judge).await;
+        let report = |error: Error| {
+            let message = format!("cannot load the run's judge `{}`: {}", spec.name, error.message);
+            problems.add(
+                self.suite.place_of(spec, "use"),
+                message,
+                "name other judges with --judges",
+            )
+        };
+        let mut loaded = loaded.map_err(report).ok()?;
+        grants::keep_named(self.suite, spec, &mut loaded.pinned.models, problems);
+        Some(loaded)
+    }
+
     /// Judges that name the same program share its workers.
     fn open_program(
         &mut self,
@@ -159,21 +197,7 @@ impl<'a> Library<'a> {
         let (identity, source) =
             (blob.hash().to_string(), table.python.clone().unwrap_or_else(|| program.command()));
         self.blobs.insert(blob.hash(), blob);
-        let (version, models, skips_without, inspects_apps, makes_checks, calls_once, aggregates) =
-            Default::default();
-        let (name, settings_schema) = (spec.name.clone(), "{}".into());
-        let description = Description {
-            name,
-            version,
-            settings_schema,
-            models,
-            skips_without,
-            inspects_apps,
-            makes_checks,
-            calls_once,
-            aggregates,
-        };
-        let (code, description) = (Code::Program(program), description.into());
+        let (code, description) = (Code::Program(program), undescribed(&spec.name).into());
         Some(Opened {
             code,
             description,
@@ -236,7 +260,9 @@ impl<'a> Library<'a> {
     }
 
     /// All that the run must keep of its plugins.
-    pub fn into_blobs(self) -> Vec<Blob> {
+    pub fn into_blobs(mut self) -> Vec<Blob> {
+        let adopted = self.shelf.into_iter().flat_map(|shelf| shelf.blobs);
+        self.blobs.extend(adopted.map(|blob| (blob.hash(), blob)));
         self.blobs.into_values().collect()
     }
 }

@@ -1,7 +1,6 @@
 //! The most that a run could cost, found without calling a model.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::time::Duration;
 
 use sealbench_record::{Check, Episode, EpisodeLimits, Limit, Remaining, Usd};
@@ -15,10 +14,9 @@ use crate::role::Role;
 impl Prepared {
     /// If every episode is played and no request is sent twice. `None` where some plugin has
     /// neither a limit nor a single call that would bound it, or calls a model without a price.
-    pub async fn worst_case(mut self) -> io::Result<Option<Usd>> {
+    pub async fn worst_case(mut self) -> sealbench_record::Result<Option<Usd>> {
         let mut total = Usd(0);
-        while let Some((_, item)) = self.items.next().transpose()? {
-            let episode = Episode { item, replicate: 1, ..Episode::default() };
+        while let Some(episode) = self.episodes.next().transpose()? {
             for index in self.plan.casts[episode.item.cast].plugins() {
                 let Some(most) = self.most_for(&self.plugins[index], &episode).await else {
                     return Ok(None);

@@ -1,0 +1,130 @@
+//! Runs a run's own plugins again, with its journal in place of the world.
+//!
+//! No client, app, program or server is ever set up, so nothing that the run says can reach one.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use sealbench_record::{
+    Aggregated, Attempts, Cause, Delivery, Episode, Error, JOURNAL, Model, PLAN, Plan,
+    PluginLimits, Recorder, Result, RunFolder, Stage,
+};
+use sealbench_sandbox::{Kind, MemoryBound, Sandbox};
+use tokio::task::JoinSet;
+
+use crate::prepare::{LoadedPlugin, Shelf};
+use crate::role::Role;
+use crate::run::Run;
+use crate::{aggregate, episode};
+
+/// This machine may be slower than the one that made the run.
+const CPU_SLACK: u64 = 4;
+
+/// Shows `visit` each last attempt beside its replay, from many threads. Returns the aggregates.
+pub async fn replay(
+    folder: &RunFolder,
+    plan: &Plan,
+    attempts: Attempts,
+    cache: Option<&Path>,
+    visit: impl Fn(&Episode, &Episode) -> Result<()> + Send + Sync + 'static,
+) -> Result<Vec<Aggregated>> {
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+    let limits = PluginLimits {
+        cpu_ms: plan.limits.plugin.cpu_ms.saturating_mul(CPU_SLACK),
+        ..plan.limits.plugin
+    };
+    let _bound = MemoryBound::set(limits, workers);
+    let mut sandbox = Sandbox::new(limits, workers, cache)
+        .map_err(|why| Error::at(folder.path())(std::io::Error::other(why.to_string())))?;
+    let run = Arc::new(Run::of_replay(
+        plan.clone(),
+        load(&mut sandbox, folder, plan).await?,
+        roles(plan),
+        folder.clone(),
+    ));
+
+    let shared =
+        Arc::new((Mutex::new(folder.last_attempts(attempts)?), visit, AtomicBool::new(true)));
+    let work = |_| {
+        let (run, shared) = (run.clone(), shared.clone());
+        async move {
+            let (queue, visit, is_whole) = &*shared;
+            let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+            while let Some(recorded) = next().transpose()? {
+                let replayed = again(&run, &recorded).await?;
+                is_whole.fetch_and(replayed.finished, Ordering::Relaxed);
+                run.history.rows().add(&run.plan, &replayed);
+                visit(&recorded, &replayed)?;
+            }
+            Ok(())
+        }
+    };
+    JoinSet::from_iter((0..workers).map(work))
+        .join_all()
+        .await
+        .into_iter()
+        .collect::<Result<()>>()?;
+
+    let rows = std::mem::take(&mut *run.history.rows());
+    Ok(if shared.2.load(Ordering::Relaxed) {
+        aggregate::of_run(&run, rows).await
+    } else {
+        Vec::new()
+    })
+}
+
+async fn load(sandbox: &mut Sandbox, folder: &RunFolder, plan: &Plan) -> Result<Vec<LoadedPlugin>> {
+    let (mut shelf, mut plugins) = (Shelf::new(plan.clone(), folder.clone()), Vec::new());
+    for (index, pinned) in plan.plugins.iter().enumerate() {
+        let kind = if plan.is_scenario(index) { Kind::Scenario } else { Kind::Judge };
+        plugins.push(shelf.load(sandbox, pinned, kind).await.map_err(|why| {
+            Error::malformed(
+                &folder.file(PLAN),
+                format!("`{}` cannot be loaded: {why}", pinned.name),
+            )
+        })?);
+    }
+    Ok(plugins)
+}
+
+fn roles(plan: &Plan) -> BTreeMap<String, Role> {
+    let role = |model: &Model| {
+        let delivery =
+            Delivery { requests_per_minute: None, tokens_per_minute: None, ..model.delivery };
+        Role::new(None, Model { delivery, ..model.clone() })
+    };
+    plan.models.iter().map(|(name, model)| (name.clone(), role(model))).collect()
+}
+
+async fn again(run: &Run, recorded: &Episode) -> Result<Episode> {
+    if recorded.item.cast >= run.plan.casts.len() {
+        let detail = format!("the plugins of `{}` are not in the plan", recorded.item.id);
+        return Err(Error::malformed(&run.folder.file(JOURNAL), detail));
+    }
+    let mut recorder = Recorder::open(recorded.index, recorded.item.clone(), recorded.replicate);
+    if !recorded.finished {
+        return Ok(recorder.into_episode(false));
+    }
+    if run.plan.origin.is_some() {
+        recorder.adopt(recorded.play.clone(), recorded.was.clone());
+    }
+    let finished = episode::play(run, &mut recorder, Some(recorded)).await;
+    let mut replayed = recorder.into_episode(finished);
+
+    // How far a stage got before its CPU time ran out is a matter of the machine.
+    let is_trap = |stage: &Stage| stage.breakage().is_some_and(|broke| broke.cause == Cause::Cpu);
+    let stages = std::iter::once(&mut replayed.play).chain(&mut replayed.judges);
+    for (now, then) in stages.zip(recorded.stages()) {
+        if is_trap(now) && is_trap(then) {
+            *now = Stage {
+                is_adopted: true,
+                name: now.name.clone(),
+                counting: now.counting,
+                ..then.clone()
+            };
+        }
+    }
+    Ok(replayed)
+}
