@@ -49,6 +49,10 @@ declare module "sealbench" {
     chat(model: string, messages: string | (Message | Reply)[], options?: ChatOptions): Reply;
     /** Continues a text, with no chat template around it. */
     complete(model: string, prompt: string, options?: ChatOptions): Reply;
+    /** The embedding of each text, in one call. */
+    embed(model: string, texts: string[]): number[][];
+    /** How well each document fits the query, in the documents' order. Higher is better. */
+    rerank(model: string, query: string, documents: string[]): number[];
     /** Adds a record to the transcript, and returns its number. */
     add(speaker: string, text: string, options?: { turn?: number; perceivedBy?: string[] }): number;
     /** A failed check fails the episode. */
@@ -93,7 +97,7 @@ declare module "sealbench" {
     state: any;
     ending: string | null;
     /** What the subject's answered calls took. */
-    usage: { calls: number; inputTokens: number | null; outputTokens: number | null; usd: number | null; milliseconds: number };
+    usage: { calls: number } & Record<"inputTokens" | "outputTokens" | "usd" | "milliseconds", number | null>;
   }
 
   export interface Message {

@@ -81,6 +81,11 @@ export async function play(episode) {
       const counts = [messages, episode.requests("subject"), episode.apps()].map((all) => all.length);
       return [reply.fields.mood, reply.tokens, ...counts].join(" ");
     }
+    case "vectors": {
+      const texts = [item.input, "A dog."];
+      const numbers = [...episode.embed("subject", texts).flat(), ...episode.rerank("subject", "Pets?", texts)];
+      return `${numbers.join(" ")} ${episode.embed("subject", []).length}`;
+    }
     case "broken":
       throw new Error("out of ideas");
     default:

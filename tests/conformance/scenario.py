@@ -82,6 +82,11 @@ def play(episode: Episode) -> object:
             episode.set_ending("done")
             counts = len(messages), len(episode.requests("subject")), len(episode.apps())
             return " ".join(map(str, [reply.fields.mood, reply.tokens, *counts]))
+        case "vectors":
+            texts = [item.input, "A dog."]
+            cat, dog = episode.embed("subject", texts)
+            numbers = [*cat, *dog, *episode.rerank("subject", "Pets?", texts)]
+            return " ".join(map(str, [*numbers, len(episode.embed("subject", []))]))
         case "broken":
             raise ValueError("out of ideas")
     return f"{random.random()} {random.random()}"

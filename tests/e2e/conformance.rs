@@ -7,7 +7,8 @@ use serde_json::json;
 use crate::support::*;
 
 const ENDINGS: [&str; 3] = ["wasm", "js", "py"];
-const CERTAIN: &str = "--only ask,tools,options,complete,notes,caught,stopped,agent,broken,skipped";
+const CERTAIN: &str =
+    "--only ask,tools,options,complete,notes,caught,stopped,vectors,agent,broken,skipped";
 
 fn project(ending: &str, edit: (&str, &str)) -> Project {
     let read = |name: &str| fs::read(repository().join("tests/conformance").join(name)).unwrap();
@@ -30,7 +31,7 @@ fn all_three_languages_give_the_same_transcripts_and_verdicts() {
         project.sealbench(&format!("verify {}", run.folder())).exits(0);
         run
     });
-    let outcomes = "passed passed passed failed passed abstained passed passed errored";
+    let outcomes = "passed passed passed failed passed abstained passed passed passed errored";
     assert_eq!(rust.column("outcome").join(" "), outcomes);
     let outputs = [
         "In Japan 🗾. 3 id,input persona.txt",
@@ -40,11 +41,12 @@ fn all_three_languages_give_the_same_transcripts_and_verdicts() {
         "1 2 3 30",
         "turns",
         "",
+        "0.5 0.10000000149011612 -0.25 0.75 -1.5 2.5 0",
         "glad 64 8 2 0",
     ];
     assert_eq!(rust.outputs(), outputs);
     assert_eq!(rust.events("record")[0]["message"]["text"], "You are brief — très.\nHello, ask.");
-    assert_eq!(rust.report()["aggregates"]["judge/records"]["value"], 27.0);
+    assert_eq!(rust.report()["aggregates"]["judge/records"]["value"], 33.0);
 
     let results = rust.events("record").into_iter().rev().skip(1).take(5).rev();
     let results = Vec::from_iter(

@@ -30,7 +30,7 @@ struct Figure {
 }
 
 const LATENCY: Figure =
-    Figure { name: "latency_ms", unit: "ms", read: |usage| Some(usage.milliseconds as f64) };
+    Figure { name: "latency_ms", unit: "ms", read: |usage| Some(usage.milliseconds? as f64) };
 const INPUT: Figure = Figure {
     name: "input_tokens",
     unit: "input tokens",

@@ -8,7 +8,7 @@ const USED: Usage = Usage {
     input_tokens: Some(30),
     output_tokens: Some(12),
     usd: Some(0.002),
-    milliseconds: 1500,
+    milliseconds: Some(1500),
 };
 
 fn judge(settings: Value, usage: Usage) -> Verdict {
@@ -44,6 +44,14 @@ fn an_unknown_figure_abstains_unless_another_fails() {
     let over = judge(json!({"max_tokens": 99, "max_input_tokens": 9}), silent);
     assert_eq!(over.decision(), Decision::Failed);
     assert_eq!(over.reason(), "expected at most 9 input tokens, got 30");
+}
+
+#[test]
+fn replies_that_nobody_timed_are_not_fast() {
+    let verdict = judge(json!({"max_latency": "1s"}), Usage { milliseconds: None, ..USED });
+    assert_eq!(verdict.decision(), Decision::Abstained);
+    assert_eq!(verdict.reason(), "expected at most 1000 ms, but the figure is unknown");
+    assert!(verdict.metrics().is_empty());
 }
 
 #[test]

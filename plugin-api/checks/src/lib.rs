@@ -3,6 +3,7 @@
 //! [`Wording`] checks a text, [`Expectation`] a value, [`Calls`] tool calls, and [`Evidence`] what
 //! an app stored or a role was sent. Each finds its own `problems` before the run. A [`Checklist`]
 //! names the results, and a [`Reader`] takes any of them from an item's field.
+//! [`pool`] has what `rank` and `ranking` must agree on.
 
 mod call_pattern;
 mod calls;
@@ -15,6 +16,7 @@ pub mod fields;
 mod never_sent;
 mod order;
 pub mod path;
+pub mod pool;
 mod reader;
 mod stored;
 mod templated;

@@ -25,6 +25,8 @@ const abilities = {
   chat: (model, messages, options = {}) =>
     Object.assign(new Reply(), ask({ chat: { model, messages, options } })),
   complete: (model, prompt, options = {}) => abilities.chat(model, prompt, { ...options, raw: true }),
+  embed: (model, texts) => ask({ embed: { model, texts } }),
+  rerank: (model, query, documents) => ask({ rerank: { model, query, documents } }),
   add: (speaker, text, options = {}) => ask({ add: { speaker, text, ...options } }),
   check: (name, passed, reason = "") => void ask({ check: { name, passed, reason } }),
   left: () => ask("left"),

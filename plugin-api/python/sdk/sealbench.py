@@ -37,6 +37,12 @@ class Episode:
     def complete(self, model: str, prompt: str, **options: Any) -> Reply:
         return self.chat(model, prompt, raw=True, **options)
 
+    def embed(self, model: str, texts: Iterable[str]) -> Any:
+        return ask({"embed": {"model": model, "texts": texts}})
+
+    def rerank(self, model: str, query: str, documents: Iterable[str]) -> Any:
+        return ask({"rerank": {"model": model, "query": query, "documents": documents}})
+
     def add(self, speaker: str, text: str, **options: Any) -> int:
         return int(ask({"add": {"speaker": speaker, "text": text, **options}}))
 

@@ -62,7 +62,7 @@ class Usage(Fields):
     input_tokens: int | None
     output_tokens: int | None
     usd: float | None
-    milliseconds: int
+    milliseconds: int | None
 
 @type_check_only
 class AgentOptions(TypedDict, total=False):
@@ -114,6 +114,12 @@ class Episode:
 
     def complete(self, model: str, prompt: str, **options: Unpack[ChatOptions]) -> Reply:
         """Continues a text, with no chat template around it."""
+
+    def embed(self, model: str, texts: Iterable[str]) -> list[list[float]]:
+        """The embedding of each text, in one call."""
+
+    def rerank(self, model: str, query: str, documents: Iterable[str]) -> list[float]:
+        """How well each document fits the query, in the documents' order. Higher is better."""
 
     def add(self, speaker: str, text: str, **options: Unpack[RecordOptions]) -> int:
         """Adds a record to the transcript, and returns its number."""

@@ -11,7 +11,7 @@ pub(crate) mod host {
     pub use super::{
         app::{inspect, offered as offered_apps},
         files::{paths, read},
-        model::chat,
+        model::{chat, embed, rerank},
         tools::{call, fault, offered as offered_tools},
         transcript::{add, left, print, record_check, requests, set_ending, set_state},
     };

@@ -21,6 +21,30 @@ pub fn complete(role: &str, prompt: &str) -> Result<Reply, Limit> {
     Request::completion(role, prompt).send()
 }
 
+/// The embedding of each text, in one call. No texts make no call.
+pub fn embed(role: &str, texts: &[impl AsRef<str>]) -> Result<Vec<Vec<f32>>, Limit> {
+    host::embed(role, &owned(texts))
+}
+
+/// How well each document fits the query, in the documents' order. Higher is better.
+pub fn rerank(role: &str, query: &str, documents: &[impl AsRef<str>]) -> Result<Vec<f32>, Limit> {
+    host::rerank(role, query, &owned(documents))
+}
+
+/// The cosine of the angle between two embeddings. There is none if their lengths differ, or if
+/// one is all zeros.
+pub fn cosine(a: &[f32], b: &[f32]) -> Option<f64> {
+    let dot = |a: &[f32], b: &[f32]| -> f64 {
+        a.iter().zip(b).map(|(x, y)| f64::from(*x) * f64::from(*y)).sum()
+    };
+    let scale = (dot(a, a) * dot(b, b)).sqrt();
+    (a.len() == b.len() && scale > 0.0).then(|| (dot(a, b) / scale).clamp(-1.0, 1.0))
+}
+
+fn owned(texts: &[impl AsRef<str>]) -> Vec<String> {
+    texts.iter().map(|text| text.as_ref().into()).collect()
+}
+
 impl Request {
     pub fn new(role: &str, messages: impl Into<Vec<Message>>) -> Self {
         Self {

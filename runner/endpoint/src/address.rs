@@ -1,6 +1,6 @@
 //! Where a live model is, how it is spoken to, and which key may go there.
 
-use sealbench_record::{Endpoint, LiveModel, Price, Sampling};
+use sealbench_record::{Endpoint, LiveModel, Price, Sampling, Usd};
 use url::{Host, Url};
 
 use crate::provider::{AZURE_ENDPOINT, Api, GENERIC, PROVIDERS, Provider};
@@ -60,7 +60,7 @@ impl Address {
             Some(name) => Api::ALL.into_iter().find(|api| api.name() == name).ok_or_else(|| {
                 SetupProblem::new(
                     format!("there is no API `{name}`"),
-                    "it is chat, responses or messages",
+                    "it is chat, responses, messages, embeddings or rerank",
                 )
             })?,
         };
@@ -88,7 +88,15 @@ impl Address {
     }
 
     pub fn catalogue_price(&self) -> Option<Price> {
-        prices::look_up(self.provider.catalogue?, &self.model)
+        let price = prices::look_up(self.provider.catalogue?, &self.model)?;
+        // An entry may lack token prices because the model is billed by something else.
+        let rate = if self.writes() { price.base.output } else { price.base.input };
+        (rate > Usd(0) || self.model.ends_with(":free")).then_some(price)
+    }
+
+    /// Whether the model writes text, and so has an output to cap.
+    pub fn writes(&self) -> bool {
+        self.api.writes()
     }
 
     /// Settings that this API cannot carry, or that a cap could not hold.
@@ -100,8 +108,11 @@ impl Address {
     ) -> Vec<SetupProblem> {
         let api = self.api.name();
         let unsupported = [
+            ("temperature", sampling.temperature.is_some() && !self.writes()),
+            ("top_p", sampling.top_p.is_some() && !self.writes()),
+            ("reasoning_effort", sampling.reasoning_effort.is_some() && !self.writes()),
             ("seed", sampling.seed.is_some() && self.api != Api::Chat),
-            ("stop", sampling.stop.is_some() && self.api == Api::Responses),
+            ("stop", sampling.stop.is_some() && !matches!(self.api, Api::Chat | Api::Messages)),
             ("reasoning_tokens", sampling.reasoning_tokens.is_some() && self.api != Api::Messages),
         ];
         let unsupported = unsupported.into_iter().filter(|(_, is_so)| *is_so);
@@ -149,7 +160,7 @@ pub fn parse_http_url(text: &str) -> Result<Url, SetupProblem> {
 fn parse_url(text: &str) -> Result<Url, SetupProblem> {
     let mut url = parse_http_url(text)?;
     let path = url.path().trim_end_matches('/');
-    let base = ["/chat/completions", "/responses", "/messages"]
+    let base = ["/chat/completions", "/responses", "/messages", "/embeddings", "/rerank"]
         .iter()
         .find_map(|end| path.strip_suffix(end));
     url.set_path(&String::from(base.unwrap_or(path)));
@@ -177,6 +188,14 @@ mod tests {
         let (provider, base_url) = (provider.map(String::from), base_url.map(String::from));
         let live = LiveModel { model: model.into(), provider, base_url, ..LiveModel::default() };
         Address::new(&live, &|_| Some("https://mine.openai.azure.com/".into())).unwrap()
+    }
+
+    #[test]
+    fn a_price_for_input_alone_is_taken_only_for_a_model_that_writes_nothing() {
+        let as_chat = address("openai/text-embedding-3-small", None, None);
+        assert_eq!(as_chat.catalogue_price(), None);
+        let price = Address { api: Api::Embeddings, ..as_chat }.catalogue_price().unwrap();
+        assert!(price.base.input > Usd(0) && price.base.output == Usd(0));
     }
 
     #[test]

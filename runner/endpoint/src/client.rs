@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use crate::live::Live;
 use crate::provider::{self, Api, GENERIC, Provider};
 use crate::secrets::Secrets;
-use crate::wire::Fixed;
+use crate::wire::{Fixed, vectors};
 use crate::{Address, Chat, Completion, Credentials, Failure, SetupProblem, Stub, failure};
 
 const MAX_MESSAGE_BYTES: usize = 500;
@@ -33,6 +33,9 @@ pub struct Client {
 pub struct Request {
     pub(crate) path: &'static str,
     pub(crate) body: Box<RawValue>,
+    pub(crate) api: Api,
+    /// How many embeddings or scores the reply must have.
+    vectors: usize,
     cap: Option<u32>,
     least_input: u64,
 }
@@ -97,9 +100,15 @@ impl Client {
     /// `least_input` is the fewest tokens that the conversation can come to. An error says what
     /// this model's API cannot do.
     pub fn request(&self, chat: &Chat, least_input: u64) -> Result<Request, String> {
-        let (path, body) = self.api.request(chat, &self.fixed)?;
+        let api = self.api.for_task(chat.options.task)?;
+        let (path, body) = api.request(chat, &self.fixed)?;
+        let vectors = match api {
+            Api::Embeddings => chat.messages.len(),
+            Api::Rerank => chat.messages.len().saturating_sub(1),
+            Api::Chat | Api::Responses | Api::Messages => 0,
+        };
         let body = serde_json::value::to_raw_value(&body).expect("a JSON value serialises");
-        Ok(Request { path, body, cap: chat.max_output_tokens, least_input })
+        Ok(Request { path, body, api, vectors, cap: chat.max_output_tokens, least_input })
     }
 
     /// Makes one try, which ends by the deadline whatever the server does.
@@ -119,8 +128,8 @@ impl Client {
 
     async fn exchange(&self, request: &Request) -> Result<Completion, Failure> {
         let (mut reply, first_token) = match &self.backend {
-            Backend::Live(live) if self.fixed.stream => {
-                Box::pin(live.stream(request, self.api)).await?
+            Backend::Live(live) if self.fixed.stream && request.api.writes() => {
+                Box::pin(live.stream(request)).await?
             }
             Backend::Live(live) => (live.post(request).await?, None),
             Backend::Stub(stub) => (stub.post(request).await?, None),
@@ -133,12 +142,15 @@ impl Client {
             }
             Completion { first_token, ..completion }
         });
-        completion
-            .map_err(|failure| Failure { usage: self.api.usage(&reply).map(Box::new), ..failure })
+        completion.map_err(|failure| Failure {
+            usage: request.api.usage(&reply).map(Box::new),
+            ..failure
+        })
     }
 
     fn read(&self, reply: &Value, request: &Request) -> Result<Completion, Failure> {
-        let mut completion = self.api.parse(reply)?;
+        let mut completion = request.api.parse(reply)?;
+        vectors::check_count(&completion, request.vectors)?;
         completion.usd = reported_cost(&reply["usage"]).filter(|_| self.provider.reports_cost);
         let Some(usage) = completion.usage else { return Ok(completion) };
         if self.provider.drops_old_messages && usage.input < request.least_input {
@@ -149,7 +161,9 @@ impl Client {
             return Err(Failure::new(FaultKind::Overflow, message));
         }
         // llama.cpp calls a response completed even when the cap ended it.
-        if self.api == Api::Responses && request.cap.is_some_and(|cap| usage.output >= cap.into()) {
+        if request.api == Api::Responses
+            && request.cap.is_some_and(|cap| usage.output >= cap.into())
+        {
             completion.finish = Finish::Length;
         }
         Ok(completion)

@@ -5,8 +5,17 @@ use serde_json::{Map, Value};
 use crate::SetupProblem;
 
 /// What the journal says was asked must be what was sent.
-const OWN_FIELDS: [&str; 7] =
-    ["model", "messages", "input", "prompt", "stream", "stream_options", "functions"];
+const OWN_FIELDS: [&str; 9] = [
+    "model",
+    "messages",
+    "input",
+    "prompt",
+    "query",
+    "documents",
+    "stream",
+    "stream_options",
+    "functions",
+];
 
 const ESCAPES: [(&[&str], &str); 5] = [
     (&["n", "best_of", "n_cmpl", "candidate_count", "candidateCount"], "asks for several replies"),

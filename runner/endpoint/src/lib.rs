@@ -1,7 +1,7 @@
 //! Live and stubbed models.
 //!
 //! An [`Address`] is a model's name resolved through the table of providers. A [`Client`] turns a
-//! [`Chat`] into a [`Request`] in one of three wire formats, and makes one try of it, which gives
+//! [`Chat`] into a [`Request`] in one of five wire formats, and makes one try of it, which gives
 //! a [`Completion`] or a [`Failure`]. [`Retries`] says what to do about a failure. The [`Stub`]
 //! speaks a wire format too, in process or on loopback, so it goes through the same parser.
 

@@ -14,7 +14,6 @@ use secrecy::SecretString;
 use serde_json::Value;
 
 use crate::failure::is_down;
-use crate::provider::Api;
 use crate::{Address, Failure, Request};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -72,30 +71,17 @@ impl Live {
     }
 
     pub async fn post(&self, request: &Request) -> Result<Value, Failure> {
-        self.client
-            .chat()
-            .path(request.path)?
-            .create_byot(&request.body)
-            .await
-            .map_err(Failure::from)
+        let reply = self.client.chat().path(request.path)?.create_byot(&request.body).await;
+        reply.or_else(given_at_once)
     }
 
     /// Returns the reply put together, and how long its first output took.
-    pub async fn stream(
-        &self,
-        request: &Request,
-        api: Api,
-    ) -> Result<(Value, Option<Duration>), Failure> {
-        let sent = Instant::now();
+    pub async fn stream(&self, request: &Request) -> Result<(Value, Option<Duration>), Failure> {
+        let (sent, api) = (Instant::now(), request.api);
         let mut events =
             match self.client.chat().path(request.path)?.create_stream_byot(&request.body).await {
-                Err(OpenAIError::Boxed(ref error))
-                    if let Some(NotAStream(body)) = error.downcast_ref() =>
-                {
-                    let malformed = |_| Failure::malformed(String::from_utf8_lossy(body));
-                    return Ok((serde_json::from_slice(body).map_err(malformed)?, None));
-                }
-                events => events?,
+                Ok(events) => events,
+                Err(error) => return Ok((given_at_once(error)?, None)),
             };
         let (mut reply, mut first_token) = (Value::Null, None);
         while let Some(event) = events.next().await {
@@ -125,6 +111,17 @@ impl Live {
             .send()
             .await
             .is_ok_and(|response| !is_down(response.status().as_u16()))
+    }
+}
+
+/// The reply that a role which streams got whole, if that is all that the error says.
+fn given_at_once(error: OpenAIError) -> Result<Value, Failure> {
+    match error {
+        OpenAIError::Boxed(ref error) if let Some(NotAStream(body)) = error.downcast_ref() => {
+            let malformed = |_| Failure::malformed(String::from_utf8_lossy(body));
+            serde_json::from_slice(body).map_err(malformed)
+        }
+        error => Err(error.into()),
     }
 }
 

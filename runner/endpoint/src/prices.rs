@@ -16,10 +16,6 @@ pub fn look_up(provider: &str, model: &str) -> Option<Price> {
     let priced = hours.filter_map(|entry| Some((entry.rates(1)?, entry)));
     let (base, entry) = priced.max_by_key(|(rates, _)| rates.input + rates.output)?;
     let found = entry.price(&[(UsageKey::INPUT_TOKENS, 1)])?;
-    // An entry may lack token prices because the model is billed by something else.
-    if base.output == Usd(0) && !model.ends_with(":free") {
-        return None;
-    }
     let mut long_context = Vec::new();
     entry.find_tiers(
         (1, base),

@@ -1,5 +1,6 @@
 //! What differs between providers, as one table.
 
+use sealbench_record::Task;
 use url::Url;
 
 /// A wire format.
@@ -8,17 +9,43 @@ pub enum Api {
     Chat,
     Responses,
     Messages,
+    Embeddings,
+    Rerank,
 }
 
 impl Api {
-    pub const ALL: [Self; 3] = [Self::Chat, Self::Responses, Self::Messages];
+    pub const ALL: [Self; 5] =
+        [Self::Chat, Self::Responses, Self::Messages, Self::Embeddings, Self::Rerank];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Chat => "chat",
             Self::Responses => "responses",
             Self::Messages => "messages",
+            Self::Embeddings => "embeddings",
+            Self::Rerank => "rerank",
         }
+    }
+
+    /// Whether its replies are text, and not numbers.
+    pub fn writes(self) -> bool {
+        !matches!(self, Self::Embeddings | Self::Rerank)
+    }
+
+    /// The format in which a role of this API is given a task. A server that is compatible with
+    /// OpenAI has the paths for embeddings and reranking beside its others.
+    pub fn for_task(self, task: Task) -> Result<Self, String> {
+        let lack = match (task, self) {
+            (Task::Chat, own) if own.writes() => return Ok(own),
+            (Task::Embed, Self::Chat | Self::Responses | Self::Embeddings) => {
+                return Ok(Self::Embeddings);
+            }
+            (Task::Rerank, Self::Chat | Self::Responses | Self::Rerank) => return Ok(Self::Rerank),
+            (Task::Chat, _) => "chat",
+            (Task::Embed, _) => "embed",
+            (Task::Rerank, _) => "rerank",
+        };
+        Err(format!("a model with api = \"{}\" cannot {lack}", self.name()))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::BuildHasher;
 
 use sealbench_endpoint::estimate_tokens;
-use sealbench_record::{CallOptions, Message, Model, Record, RecordList, Stage, Tool};
+use sealbench_record::{CallOptions, Message, Model, Record, RecordList, Stage, Task, Tool};
 
 /// What a chat template adds to each message: usually, and at most.
 const USUAL_PER_MESSAGE: u64 = 4;
@@ -12,6 +12,8 @@ const MOST_PER_MESSAGE: u64 = 16;
 /// Room for a system message that the server adds, and for its preamble on tools or a schema.
 const MOST_PER_REQUEST: u64 = 64;
 const MOST_FOR_TOOLS: u64 = 384;
+/// Room for the instruction that a server puts around each text to embed, or each pair to score.
+const MOST_PER_TEXT: u64 = 128;
 
 const USUAL_PER_IMAGE: u64 = 1500;
 /// No tokenizer gets this much ordinary text into each token.
@@ -93,11 +95,16 @@ impl Resolved {
         image_tokens: u64,
     ) -> InputSize {
         let numbers = Vec::from_iter(self.messages.iter());
+        if options.task != Task::Chat {
+            let lengths = numbers.iter().map(|&number| bytes(self.record(stage, number)));
+            return InputSize::of_separate_texts(lengths, options.task);
+        }
         let earlier =
             stage.calls.iter().rfind(|call| call.request.model == model).and_then(|call| {
                 let sent = Vec::from_iter(call.request.messages.iter());
                 let continues = numbers.starts_with(&sent)
                     && stage.tools(&call.request) == tools
+                    && call.request.options.task == Task::Chat
                     && call.request.options.raw == options.raw;
                 continues.then_some((sent.len(), call.answer()?.usage?.input))
             });
@@ -108,9 +115,7 @@ impl Resolved {
             at_most: reported.saturating_add(MOST_PER_REQUEST),
         };
         for &number in &numbers[counted..] {
-            let record = stage.record(number);
-            let record =
-                record.unwrap_or_else(|| &self.new[number as usize - stage.records.len() - 1]);
+            let record = self.record(stage, number);
             let images = record.message.images.len() as u64;
             size.add(bytes(record));
             size.at_least = size
@@ -129,9 +134,25 @@ impl Resolved {
         }
         size
     }
+
+    fn record<'a>(&'a self, stage: &'a Stage, number: u32) -> &'a Record {
+        stage.record(number).unwrap_or_else(|| &self.new[number as usize - stage.records.len() - 1])
+    }
 }
 
 impl InputSize {
+    /// Such a call goes on with no earlier one, and a reranker reads the query with each document.
+    fn of_separate_texts(mut lengths: impl Iterator<Item = usize>, task: Task) -> Self {
+        let query = if task == Task::Rerank { lengths.next().unwrap_or(0) } else { 0 };
+        let mut size = Self { at_least: 0, likely: 0, at_most: 0 };
+        for length in lengths {
+            size.add(query + length);
+            size.at_least += length as u64 / MOST_BYTES_PER_TOKEN;
+            size.at_most = size.at_most.saturating_add(MOST_PER_TEXT);
+        }
+        size
+    }
+
     fn add(&mut self, bytes: usize) {
         self.likely = self.likely.saturating_add(estimate_tokens(bytes) + USUAL_PER_MESSAGE);
         self.at_most = self.at_most.saturating_add(bytes as u64 + MOST_PER_MESSAGE);

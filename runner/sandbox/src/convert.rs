@@ -57,7 +57,7 @@ fn usage(play: &Stage) -> types::Usage {
         input_tokens: total(|answer| Some(answer.usage?.input)),
         output_tokens: total(|answer| Some(answer.usage?.output)),
         usd: total(|answer| Some(answer.usd?.0)).map(|usd| Usd(usd).dollars()),
-        milliseconds: total(|answer| Some(answer.ms)).unwrap_or_default(),
+        milliseconds: total(|answer| (!answer.untimed).then_some(answer.ms)),
     }
 }
 
@@ -87,7 +87,9 @@ pub fn message(message: model::Message) -> Message {
     }
 }
 
-pub fn reply(Reply { number, message, cut_off, logprobs, fields, tokens }: Reply) -> model::Reply {
+pub fn reply(
+    Reply { number, message, cut_off, logprobs, fields, tokens, .. }: Reply,
+) -> model::Reply {
     let tool_calls = message.tool_calls.into_iter().map(tool_call).collect();
     model::Reply {
         number,

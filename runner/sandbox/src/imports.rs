@@ -1,12 +1,16 @@
 //! The host side of the WIT's imports.
 
-use sealbench_record::{AppUse, CallOptions, Cause, Probe, Tool, ToolCall, Usd};
+use sealbench_record::{
+    AppUse, CallOptions, Cause, Message, Probe, Task, Tool, ToolCall, Usd, speaker,
+};
 
 use crate::bindings::{app, files, model, tools, transcript, types};
 use crate::instance::{HostCall, State};
 use crate::{Ask, Chat, Halt, Note, Told, convert, tool_fault};
 
 const MAX_ENDING_BYTES: usize = 40;
+
+type Vectors = Result<Vec<Vec<f32>>, types::Limit>;
 
 impl types::Host for State {}
 
@@ -48,6 +52,19 @@ impl model::Host for State {
         // A conversation is sent whole each time, so it is bounded call by call, not in sum.
         let answer = self.port.ask(0, |answer| HostCall::Chat(chat, answer)).await?;
         Ok(answer.map(convert::reply).map_err(convert::limit))
+    }
+
+    async fn embed(&mut self, model: String, texts: Vec<String>) -> wasmtime::Result<Vectors> {
+        self.encode(model, None, texts).await
+    }
+
+    async fn rerank(
+        &mut self,
+        model: String,
+        query: String,
+        documents: Vec<String>,
+    ) -> wasmtime::Result<Result<Vec<f32>, types::Limit>> {
+        Ok(self.encode(model, Some(query), documents).await?.map(|scores| scores.concat()))
     }
 }
 
@@ -172,6 +189,31 @@ impl app::Host for State {
 }
 
 impl State {
+    /// Embeds the texts, or scores them for a query. It goes out as a chat, so that it is limited,
+    /// journaled and reused like one.
+    async fn encode(
+        &mut self,
+        model: String,
+        query: Option<String>,
+        texts: Vec<String>,
+    ) -> wasmtime::Result<Vectors> {
+        if texts.is_empty() {
+            return Ok(Ok(Vec::new()));
+        }
+        let task = if query.is_some() { Task::Rerank } else { Task::Embed };
+        let message = |text| Message { speaker: speaker::USER.into(), text, ..Message::default() };
+        let chat = Chat {
+            model,
+            messages: query.into_iter().chain(texts).map(message).collect(),
+            tools: Vec::new(),
+            // Nothing is written, but only a call with a cap has a bound.
+            max_output_tokens: Some(1),
+            options: CallOptions { task, ..CallOptions::default() },
+        };
+        let answer = self.port.ask(0, |answer| HostCall::Chat(chat, answer)).await?;
+        Ok(answer.map(|reply| reply.vectors).map_err(convert::limit))
+    }
+
     /// The host answers each kind of `ask` with its own kind of [`Told`].
     async fn other(&mut self, bytes: usize, ask: Ask) -> wasmtime::Result<Told> {
         self.port.ask(bytes, |answer| HostCall::Other(ask, answer)).await

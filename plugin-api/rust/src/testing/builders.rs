@@ -111,7 +111,7 @@ impl From<&str> for Reply {
 #[allow(clippy::derivable_impls, reason = "the type is generated")]
 impl Default for Usage {
     fn default() -> Self {
-        Self { calls: 0, input_tokens: None, output_tokens: None, usd: None, milliseconds: 0 }
+        Self { calls: 0, input_tokens: None, output_tokens: None, usd: None, milliseconds: None }
     }
 }
 

@@ -34,6 +34,14 @@ pub fn chat(request: &Request) -> Result<Reply, Limit> {
     with(|state| state.chat(request))
 }
 
+pub fn embed(role: &str, texts: &[String]) -> Result<Vec<Vec<f32>>, Limit> {
+    with(|state| state.encode(role, texts, |encoders, text| encoders.embedding(role, text)))
+}
+
+pub fn rerank(role: &str, query: &str, documents: &[String]) -> Result<Vec<f32>, Limit> {
+    with(|state| state.encode(role, documents, |encoders, text| encoders.score(role, query, text)))
+}
+
 pub fn add(speaker: &str, text: &str, turn: Option<u32>, perceived_by: &[String]) -> u32 {
     with(|state| {
         let (turn, perceived_by) = (turn.unwrap_or(state.turn), perceived_by.into());

@@ -33,6 +33,7 @@
 
 mod builders;
 pub(crate) mod calls;
+mod encoders;
 mod outside;
 mod state;
 
@@ -67,6 +68,18 @@ impl Host {
     /// Scripts the role's next reply: a text, or a [`Reply`] such as [`Reply::calling`] makes.
     pub fn reply(self, role: &str, reply: impl Into<Reply>) -> Self {
         self.0.borrow_mut().script(role, Ok(reply.into()));
+        self
+    }
+
+    /// Scripts the role's embedding of a text, for any number of calls.
+    pub fn embedding(self, role: &str, text: &str, vector: impl Into<Vec<f32>>) -> Self {
+        self.0.borrow_mut().encoders.embeddings.insert([role, text].map(Into::into), vector.into());
+        self
+    }
+
+    /// Scripts the score that the role gives a document for a query.
+    pub fn score(self, role: &str, query: &str, document: &str, score: f32) -> Self {
+        self.0.borrow_mut().encoders.scores.insert([role, query, document].map(Into::into), score);
         self
     }
 
@@ -143,7 +156,12 @@ impl Host {
         }
     }
 
-    /// Every model call, answered or refused.
+    /// The role and the texts or documents of every call to embed or rerank.
+    pub fn batches(&self) -> Vec<(String, Vec<String>)> {
+        self.0.borrow().encoders.batches.clone()
+    }
+
+    /// Every chat, answered or refused.
     pub fn requests(&self) -> Vec<Request> {
         self.0.borrow().requests.clone()
     }

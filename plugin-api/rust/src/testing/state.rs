@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use super::encoders::Encoders;
 use super::outside::Outside;
 use crate::host_json::from_host;
 use crate::model::{Message, Reply, Request, SUBJECT, Speaker};
@@ -26,6 +27,7 @@ pub(super) struct State {
     pub printed: String,
     pub draws: u64,
     pub outside: Outside,
+    pub encoders: Encoders,
     /// Each role's answered requests, as `transcript::requests` gives them.
     pub sent: BTreeMap<String, Vec<String>>,
     pub world: Option<Value>,
@@ -62,6 +64,24 @@ impl State {
             self.add(Record { logprobs, fields: reply.fields.clone(), ..self.record(role, &said) });
         self.conversations.insert(role.clone(), [&messages[..], &[said]].concat());
         Ok(reply)
+    }
+
+    /// A call to embed or rerank, in which `answer` looks up each text.
+    pub fn encode<T>(
+        &mut self,
+        role: &str,
+        texts: &[String],
+        answer: impl Fn(&Encoders, &str) -> T,
+    ) -> Result<Vec<T>, Limit> {
+        if texts.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.encoders.batches.push((role.into(), texts.into()));
+        let scripted = || self.scripts.get(role)?.front()?.as_ref().err().copied();
+        self.reached = self.reached.or_else(scripted);
+        self.reached.map_or(Ok(()), Err)?;
+        self.calls += 1;
+        Ok(texts.iter().map(|text| answer(&self.encoders, text)).collect())
     }
 
     pub fn add(&mut self, record: Record) -> u32 {

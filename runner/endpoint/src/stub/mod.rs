@@ -5,6 +5,7 @@
 
 mod script;
 mod server;
+mod vectors;
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
@@ -15,11 +16,13 @@ use http::{HeaderMap, HeaderValue};
 use sealbench_record::{Usage, speaker};
 use serde_json::{Value, json};
 
+use crate::provider::Api;
 use crate::wire::chat::text_of;
 use crate::wire::list;
 use crate::{Failure, Request, estimate_tokens};
 use script::{Script, Step};
 pub use server::serve;
+use vectors::Vectors;
 
 /// Where a completion has the fields of a stub that stands in for an app.
 pub(crate) const FIELDS: &str = "fields";
@@ -30,6 +33,7 @@ pub struct Stub {
     by_prompt: HashMap<String, Script>,
     /// For conversations that no prompt matches.
     fallback: Script,
+    vectors: Vectors,
     largest_usage: Usage,
     /// How often each request has met a scripted failure.
     failures_met: Mutex<HashMap<blake3::Hash, usize>>,
@@ -47,8 +51,8 @@ impl Stub {
     }
 
     pub(crate) async fn post(&self, request: &Request) -> Result<Value, Failure> {
-        let request = serde_json::from_str(request.body.get()).map_err(Failure::malformed)?;
-        match self.answer(&request).await {
+        let body = serde_json::from_str(request.body.get()).map_err(Failure::malformed)?;
+        match self.answer(request.api, &body).await {
             Response { status: 200, body, .. } => Ok(body),
             Response { status, headers, body } => {
                 Err(Failure::from_status(status, &headers, &body.to_string()))
@@ -56,7 +60,16 @@ impl Stub {
         }
     }
 
-    async fn answer(&self, request: &Value) -> Response {
+    async fn answer(&self, api: Api, request: &Value) -> Response {
+        let found = match api {
+            Api::Embeddings => self.vectors.embed(request),
+            Api::Rerank => self.vectors.rerank(request),
+            Api::Chat | Api::Responses | Api::Messages => return self.chat(request).await,
+        };
+        found.map_or_else(|lack| Response::error(400, &lack, None), Response::ok)
+    }
+
+    async fn chat(&self, request: &Value) -> Response {
         // A raw prompt is answered like a conversation of one message.
         let raw = request
             .get("prompt")
@@ -64,8 +77,8 @@ impl Stub {
         let messages = list(raw.as_ref().unwrap_or(&request["messages"]));
         let Some(steps) = self.turn_for(messages) else {
             let last = messages.iter().rev().find_map(prompt_of).unwrap_or_default();
-            let start = &last[..last.floor_char_boundary(QUOTED_BYTES)];
-            return Response::error(400, &format!("the stub has no answer for \"{start}\""), None);
+            let lack = format!("the stub has no answer for {}", quoted(&last));
+            return Response::error(400, &lack, None);
         };
         let step = match steps {
             [only] => only,
@@ -84,11 +97,7 @@ impl Stub {
                 let message = step.error.as_deref().unwrap_or("a scripted failure");
                 Response::error(status, message, step.retry_after)
             }
-            None => Response {
-                status: 200,
-                headers: HeaderMap::new(),
-                body: completion(step, request, messages),
-            },
+            None => Response::ok(completion(step, request, messages)),
         }
     }
 
@@ -107,12 +116,20 @@ impl Stub {
 }
 
 impl Response {
+    fn ok(body: Value) -> Self {
+        Self { status: 200, headers: HeaderMap::new(), body }
+    }
+
     fn error(status: u16, message: &str, retry_after: Option<Duration>) -> Self {
         let seconds =
             retry_after.and_then(|wait| HeaderValue::try_from(wait.as_secs_f64().to_string()).ok());
         let headers = seconds.map(|seconds| (RETRY_AFTER, seconds)).into_iter().collect();
         Self { status, headers, body: json!({ "error": { "message": message } }) }
     }
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", &text[..text.floor_char_boundary(QUOTED_BYTES)])
 }
 
 fn prompt_of(message: &Value) -> Option<String> {

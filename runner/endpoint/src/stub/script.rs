@@ -6,7 +6,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::Stub;
+use super::{Stub, Vectors};
 use crate::{SetupProblem, estimate_tokens};
 
 const KEYS: [&str; 12] = [
@@ -105,6 +105,9 @@ pub fn prompt_key(prompt: &str) -> String {
 impl Stub {
     /// Adds one line of a stub file.
     pub fn add(&mut self, mut line: Map<String, Value>) -> Result<(), SetupProblem> {
+        if Vectors::is_meant_by(&line) {
+            return self.vectors.add(line);
+        }
         let problem = |message: String, hint: &str| Err(SetupProblem::new(message, hint));
         let all_keys = || format!("a line's keys are: {}", KEYS.join(", "));
         // Recorded replies bring columns of their own, so only a likely slip is refused there.

@@ -1,9 +1,10 @@
-//! The three wire formats. Each writes a request, puts a stream together into the reply that it
-//! would have got at once, and reads that reply as leniently as real servers need.
+//! The wire formats. Each writes a request and reads its reply, as leniently as real servers need.
+//! Those for text also put a stream together into the reply that it would have got at once.
 
 pub mod chat;
 mod messages;
 mod responses;
+pub mod vectors;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -56,15 +57,19 @@ impl Api {
         let lacks = |what| Err(format!("the {} API has no {what}", self.name()));
         let (path, mut body) = match self {
             Self::Chat => chat::request(chat, fixed),
+            Self::Embeddings => vectors::embeddings_request(chat),
+            Self::Rerank => vectors::rerank_request(chat),
             _ if chat.options.raw => return lacks("raw completions"),
             Self::Responses => responses::request(chat, fixed),
             Self::Messages if chat.options.logprobs.is_some() => return lacks("logprobs"),
             Self::Messages => messages::request(chat, fixed),
         };
         body["model"] = json!(fixed.model);
-        put(&mut body, "temperature", fixed.sampling.temperature);
-        put(&mut body, "top_p", fixed.sampling.top_p);
-        put(&mut body, "stream", fixed.stream.then_some(true));
+        if self.writes() {
+            put(&mut body, "temperature", fixed.sampling.temperature);
+            put(&mut body, "top_p", fixed.sampling.top_p);
+            put(&mut body, "stream", fixed.stream.then_some(true));
+        }
         merge(&mut body, &fixed.sampling.extra_body);
         Ok((path, body))
     }
@@ -76,6 +81,7 @@ impl Api {
             Self::Chat => chat::fold(reply, event),
             Self::Responses => responses::fold(reply, event),
             Self::Messages => messages::fold(reply, event),
+            Self::Embeddings | Self::Rerank => false,
         })
     }
 
@@ -85,6 +91,7 @@ impl Api {
             Self::Chat => &reply["choices"][0]["finish_reason"],
             Self::Responses => &reply["status"],
             Self::Messages => &reply["stop_reason"],
+            Self::Embeddings | Self::Rerank => return false,
         };
         end.as_str().is_some_and(|end| !end.is_empty())
     }
@@ -99,6 +106,7 @@ impl Api {
             Self::Chat => chat::usage(&reply["usage"]),
             Self::Responses => responses::usage(&reply["usage"]),
             Self::Messages => messages::usage(&reply["usage"]),
+            Self::Embeddings | Self::Rerank => vectors::usage(reply),
         }
     }
 
@@ -108,13 +116,15 @@ impl Api {
             Self::Chat => chat::parse(reply),
             Self::Responses => responses::parse(reply),
             Self::Messages => messages::parse(reply),
+            Self::Embeddings => vectors::parse_embeddings(reply),
+            Self::Rerank => vectors::parse_scores(reply),
         }?;
         let record = &mut completion.record;
         // An empty answer counts only if the server says that it ended, and not that it did no work.
         let is_empty = record.message.text.is_empty() && record.message.tool_calls.is_empty();
         let did_nothing = completion.finish == Finish::Stop
             && self.counts(reply).is_some_and(|usage| usage.total() == 0);
-        if is_empty && (did_nothing || !self.is_whole(reply)) {
+        if self.writes() && is_empty && (did_nothing || !self.is_whole(reply)) {
             return Err(Failure::malformed(reply));
         }
         let (thinking, answer) = split_thinking(&record.message.text);
@@ -330,7 +340,7 @@ mod tests {
 
         #[test]
         fn no_stream_of_any_shape_panics_or_gives_an_answer_that_it_did_not_end(events in prop::collection::vec(any_event(), 0..6)) {
-            for api in Api::ALL {
+            for api in Api::ALL.into_iter().filter(|api| api.writes()) {
                 let mut reply = Value::Null;
                 events.iter().for_each(|event| _ = api.fold(&mut reply, event.clone()));
                 if let Ok(Completion { record, .. }) = api.parse(&reply) {

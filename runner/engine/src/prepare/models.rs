@@ -45,19 +45,8 @@ pub fn connect(
                 })
             }
             Some(ModelSource::Live(live)) => {
-                if (caps.tokens || caps.money) && spec.max_output_tokens.is_none() {
-                    let limit = if caps.money { "money" } else { "token" };
-                    let flag = if name == SUBJECT { ", or pass --max-output-tokens" } else { "" };
-                    let message = format!(
-                        "a {limit} limit covers model `{name}`, which has no `max_output_tokens`"
-                    );
-                    found.push(SetupProblem {
-                        message,
-                        hint: format!("set it under [models.{name}]{flag}"),
-                    });
-                }
                 let live =
-                    connect_live(spec, live, caps, options.needs_keys, &variable, &mut found);
+                    connect_live(name, spec, live, caps, options.needs_keys, &variable, &mut found);
                 live.map_err(|problem| found.push(problem)).ok()
             }
             _ => outside.remove(name).map(|endpoint| (None, endpoint, None)),
@@ -109,6 +98,7 @@ fn caps_over(role: &String, suite: &Suite, granted: &[&[String]]) -> Option<Caps
 }
 
 fn connect_live(
+    name: &str,
     spec: &ModelSpec,
     live: &LiveModel,
     caps: Caps,
@@ -116,7 +106,19 @@ fn connect_live(
     variables: Variables,
     found: &mut Vec<SetupProblem>,
 ) -> Result<(Option<Client>, Endpoint, Option<Price>), SetupProblem> {
-    let address = Address::new(live, variables)?;
+    let address = Address::new(live, variables);
+    let writes = address.as_ref().map_or(true, Address::writes);
+    if writes && (caps.tokens || caps.money) && spec.max_output_tokens.is_none() {
+        let limit = if caps.money { "money" } else { "token" };
+        let flag = if name == SUBJECT { ", or pass --max-output-tokens" } else { "" };
+        found.push(SetupProblem {
+            message: format!(
+                "a {limit} limit covers model `{name}`, which has no `max_output_tokens`"
+            ),
+            hint: format!("set it under [models.{name}]{flag}"),
+        });
+    }
+    let address = address?;
     found.extend(address.check(
         &spec.sampling,
         spec.max_output_tokens.is_some(),

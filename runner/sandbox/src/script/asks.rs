@@ -21,6 +21,15 @@ enum Ask {
         messages: Vec<Message>,
         options: Options,
     },
+    Embed {
+        model: String,
+        texts: Vec<String>,
+    },
+    Rerank {
+        model: String,
+        query: String,
+        documents: Vec<String>,
+    },
     Add {
         speaker: String,
         text: String,
@@ -135,13 +144,24 @@ impl State {
         let either = |result: std::result::Result<String, String>| {
             Ok(result.map_or_else(|why| json!({ "error": why }), |text| json!({ "ok": text })))
         };
+        let reached = |limit| Ok(json!({ "limit": facts::limit(limit) }));
         let value = match ask {
             Ask::Chat { model, messages, options } => {
                 match model::Host::chat(self, request(model, messages, options)).await? {
                     Ok(reply) => {
                         facts::reply(&reply, self.files.language.unwrap_or(Language::Python))
                     }
-                    Err(limit) => return Ok(json!({ "limit": facts::limit(limit) })),
+                    Err(limit) => return reached(limit),
+                }
+            }
+            Ask::Embed { model, texts } => match model::Host::embed(self, model, texts).await? {
+                Ok(vectors) => vectors.into(),
+                Err(limit) => return reached(limit),
+            },
+            Ask::Rerank { model, query, documents } => {
+                match model::Host::rerank(self, model, query, documents).await? {
+                    Ok(scores) => scores.into(),
+                    Err(limit) => return reached(limit),
                 }
             }
             Ask::Add { speaker, text, turn, perceived_by } => {
@@ -172,7 +192,7 @@ impl State {
             }
             Ask::Call(asked) => match tools::Host::call(self, tool_call(asked)).await? {
                 Ok(outcome) => json!([outcome.text, outcome.is_error]),
-                Err(limit) => return Ok(json!({ "limit": facts::limit(limit) })),
+                Err(limit) => return reached(limit),
             },
             Ask::Fault { call: asked, among } => {
                 tools::Host::fault(self, tool_call(asked), among.into_iter().map(tool).collect())?

@@ -96,6 +96,13 @@ impl Scenario for Conformance {
                 let mood = reply.fields()["mood"].as_str().unwrap_or_default().to_owned();
                 format!("{mood} {} {} {requests} {apps}", reply.tokens, messages.len())
             }
+            "vectors" => {
+                let texts = [input, "A dog."];
+                let mut numbers = model::embed(SUBJECT, &texts)?.concat();
+                numbers.extend(model::rerank(SUBJECT, "Pets?", &texts)?);
+                let numbers = Vec::from_iter(numbers.into_iter().map(|n| f64::from(n).to_string()));
+                format!("{} {}", numbers.join(" "), model::embed(SUBJECT, &texts[..0])?.len())
+            }
             "broken" => return Err(Error::new("out of ideas")),
             _ => format!("{} {}", random(), random()),
         })
