@@ -9,6 +9,7 @@ use crate::criteria::Dimension;
 use crate::scope::{Scope, View};
 use crate::tally::Claim;
 use crate::windows::{self, Excerpt, WindowSize, Windows};
+use crate::wording::one_line;
 
 pub const JUDGE: &str = "judge";
 const TRIES: usize = 3;
@@ -25,6 +26,9 @@ const ANSWER: &str = "Report only clear errors from this list, and only in recor
     record, \"why\": one sentence, \"error\": its name}], \"can_judge\": true}\n\
     With no error, `errors` is []. Set `can_judge` to false only if these records could not show \
     any error of this list.";
+const TOO_LONG: &str = "Your reply was too long. List no record that is without error, and keep \
+    each quote and reason to a few words.";
+const MALFORMED: &str = "Reply with the JSON object alone, and with every one of its keys.";
 
 /// A reply of the model, or those to all windows together.
 #[derive(Default, Deserialize)]
@@ -63,8 +67,8 @@ impl<'a> Examiner<'a> {
         let instructions = self.instructions(dimension);
         let mut whole = Testimony::default();
         for window in &self.windows {
-            let messages = vec![Message::system(&instructions), Message::user(window)];
-            let part = ask(messages, dimension, &mut self.effort.retries)?;
+            let (part, retries) = ask(&instructions, window, dimension)?;
+            self.effort.retries += retries;
             whole.errors.extend(part.errors);
             whole.can_judge |= part.can_judge;
         }
@@ -110,29 +114,29 @@ impl<'a> Examiner<'a> {
     }
 }
 
-fn ask(messages: Vec<Message>, dimension: &Dimension, retries: &mut usize) -> Result<Testimony> {
-    let mut request = Request::new(JUDGE, messages).schema(&schema(dimension));
+/// Returns the testimony, and how often it had to ask again.
+fn ask(instructions: &str, window: &str, dimension: &Dimension) -> Result<(Testimony, usize)> {
+    let mut system = instructions.to_string();
     let mut tries = 1;
     loop {
-        let reply = request.send()?;
-        let fault = match read(&reply) {
-            Ok(testimony) => return Ok(testimony),
-            Err(fault) => fault,
-        };
-        if tries == TRIES {
-            return Err(Error::Broken(format!(
-                "the model gave no valid reply on `{}` in {TRIES} tries; the last was {}: {fault}",
-                dimension.name,
-                quoted(&reply.text)
-            )));
+        let messages = [Message::system(&system), Message::user(window)];
+        let reply = Request::new(JUDGE, messages).schema(&schema(dimension)).send()?;
+        match read(&reply) {
+            Ok(testimony) => return Ok((testimony, tries - 1)),
+            Err(fault) if tries == TRIES => {
+                return Err(Error::Broken(format!(
+                    "the model gave no valid reply on `{}` in {TRIES} tries; the last was {}: {fault}",
+                    dimension.name,
+                    quoted(&one_line(&reply.text))
+                )));
+            }
+            // The reply is not sent back: a small model copies it, and it may fill the context.
+            Err(_) => {
+                let advice = if reply.cut_off { TOO_LONG } else { MALFORMED };
+                system += &format!("\n\nTry {tries} failed. {advice}");
+            }
         }
-        // Only its start, since a runaway reply may have filled the context. Some servers refuse
-        // an empty message.
-        let said = if reply.text.trim().is_empty() { "…".into() } else { shortened(&reply.text) };
-        let correction = format!("That is not valid: {fault}. Reply with the JSON object alone.");
-        request.messages.extend([Message::assistant(&said), Message::user(&correction)]);
         tries += 1;
-        *retries += 1;
     }
 }
 

@@ -70,7 +70,7 @@ fn an_answer_within_prose_is_not_the_model_s_own() {
 
     let verdict = verdict.unwrap();
     assert_eq!((findings(&verdict), verdict.metric("retries")), (vec!["slip [1]"], Some(2.0)));
-    assert!(host.requests()[2].messages[5].text.contains("missing field `can_judge`"));
+    assert!(host.requests()[2].messages[0].text.contains("Try 2 failed."));
 }
 
 #[test]
