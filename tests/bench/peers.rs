@@ -4,6 +4,7 @@
 //! by GNU time, in alternating rounds. It fails if a run does other work or a target is missed.
 
 mod bare;
+mod rescoring;
 mod scripts;
 
 use std::collections::BTreeMap;
@@ -103,6 +104,7 @@ fn main() -> Result<()> {
         if workload.name == "W2" {
             let best = peers.iter().map(|peer| costs[peer][1]).reduce(f64::min);
             all_met &= scripts::cpu(&bench, workload, best)?;
+            all_met &= rescoring::beside_peers(&bench, workload, peers)?;
         }
     }
     all_met &= scripts::memory(&bench)? & scripts::edit_loop(&bench)?;
@@ -202,9 +204,7 @@ impl Bench {
     /// Times sealbench or the bare loop, and checks that it did the expected work.
     fn own(&self, runner: &str, workload: &Workload, suite: &str) -> Result<Cost> {
         let (folder, _mock, url) = self.set_up(workload, suite)?;
-        let mut timed = Command::new("time");
-        timed.current_dir(&folder).env_clear().env("HOME", self.work.join("home"));
-        timed.env("PATH", std::env::var("PATH")?).args(["-o", "time.txt", "-f", "%e %U %S %M"]);
+        let mut timed = self.timed(folder.path())?;
         match runner {
             "sealbench" => timed.arg(env!("CARGO_BIN_EXE_sealbench")).args([
                 "run",
@@ -236,15 +236,24 @@ impl Bench {
             )
             .into());
         }
-        let times = fs::read_to_string(folder.path().join("time.txt"))?;
-        match times
-            .split_whitespace()
-            .map(str::parse)
-            .collect::<std::result::Result<Vec<f64>, _>>()?[..]
-        {
-            [wall, user, system, peak_kb] => Ok([wall, user + system, peak_kb / 1024.0]),
-            _ => Err(format!("time printed: {times}").into()),
-        }
+        cost(folder.path())
+    }
+
+    /// GNU time, to be given a program. It leaves its figures in the folder.
+    fn timed(&self, folder: &Path) -> Result<Command> {
+        let mut timed = Command::new("time");
+        timed.current_dir(folder).env_clear().env("HOME", self.work.join("home"));
+        timed.env("PATH", std::env::var("PATH")?).args(["-o", "time.txt", "-f", "%e %U %S %M"]);
+        Ok(timed)
+    }
+}
+
+fn cost(folder: &Path) -> Result<Cost> {
+    let times = fs::read_to_string(folder.join("time.txt"))?;
+    match times.split_whitespace().map(str::parse).collect::<std::result::Result<Vec<f64>, _>>()?[..]
+    {
+        [wall, user, system, peak_kb] => Ok([wall, user + system, peak_kb / 1024.0]),
+        _ => Err(format!("time printed: {times}").into()),
     }
 }
 

@@ -37,18 +37,14 @@ fn embedder() -> Mock {
     Mock::playing([embeddings(&[(2, json!([1, 1])), (0, json!([1, 0])), (1, json!([0, 1]))])])
 }
 
-fn metric(run: &Ran, name: &str) -> Vec<f64> {
-    run.scores().iter().map(|score| score["metrics"][name].as_f64().expect(name)).collect()
-}
-
 #[test]
 fn the_example_ranks_alike_on_its_stubs_in_process_and_served() {
     let project = example();
     let run = project.run("--out run").exits(0);
     assert_eq!(run.column("outcome"), ["measured"; 3]);
-    assert_eq!(metric(&run, "ranking/embedder_mrr"), [1.0, 0.5, 0.5]);
-    assert_eq!(metric(&run, "ranking/embedder_recall"), [1.0, 1.0, 0.5]);
-    assert_eq!(metric(&run, "ranking/reranker_hits"), [1.0, 1.0, 2.0]);
+    assert_eq!(run.metric("ranking/embedder_mrr"), [1.0, 0.5, 0.5]);
+    assert_eq!(run.metric("ranking/embedder_recall"), [1.0, 1.0, 0.5]);
+    assert_eq!(run.metric("ranking/reranker_hits"), [1.0, 1.0, 2.0]);
     project.sealbench("verify run").exits(0);
 
     let servers = ["embeddings", "scores"].map(|name| project.serve(&format!("{name}.jsonl")));
@@ -68,7 +64,7 @@ fn embeddings_are_put_in_order_priced_and_reused_and_need_no_output_cap() {
     let model = embedder();
     let project = ranking(EMBEDS, "api = 'embeddings'\nprice = { input = 2, output = 0 }", &model);
     let run = project.run("--max-usd 0.01 --max-tokens 1000 --out first").exits(0);
-    assert_eq!(metric(&run, "ranking/embedder_mrr"), [1.0]);
+    assert_eq!(run.metric("ranking/embedder_mrr"), [1.0]);
     let usage = &run.report()["usage"];
     assert_eq!(
         json!([usage["input_tokens"], usage["output_tokens"], usage["cost_usd"]]),
@@ -101,7 +97,7 @@ fn a_reranker_s_reservation_covers_the_query_once_for_each_document() {
     assert_eq!(model.count(), 0);
 
     let run = project.run("--max-tokens 6000").exits(0);
-    assert_eq!(metric(&run, "ranking/reranker_mrr"), [0.5]);
+    assert_eq!(run.metric("ranking/reranker_mrr"), [0.5]);
     assert_eq!(run.report()["models"]["subject"]["overruns"], 0);
     let Request { uri, body, .. } = model.requests().remove(0);
     assert_eq!(uri.path(), "/v1/rerank");

@@ -120,7 +120,7 @@ fn a_panel_goes_by_its_majority_and_errors_with_any_member() {
         ("['judge', 'harsh']", "abstained"),
         ("['judge', 'mild', 'down']", "errored"),
     ] {
-        let settings = format!("panel = {panel}\nmodels = {panel}\n{roles}");
+        let settings = format!("panel = {panel}\n{roles}");
         assert_eq!(project(&settings, &models, &["Paris"]).run("").column("outcome"), [outcome]);
     }
 }

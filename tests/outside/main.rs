@@ -1,10 +1,14 @@
 //! Checks against public data and real programs. `.ci/run` provides them and runs this:
-//! `GSM8K_DIR` is the data's folder, and `LIVE_MODEL_URL` a llama.cpp server run with `--metrics`.
+//! `SHARED_DATA` is the data's folder, and `LIVE_MODEL_URL` a llama.cpp server run with `--metrics`.
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod auditing;
 mod conversations;
+mod imports;
+mod model_judges;
+mod signatures;
 
 use std::process::Command;
 use std::sync::Mutex;
@@ -20,8 +24,10 @@ fn setting(name: &str) -> String {
 }
 
 fn gsm8k(subject: &str) -> Project {
-    let dataset =
-        format!("[dataset]\npath = '{}/test.jsonl'\ntarget = 'answer'", setting("GSM8K_DIR"));
+    let dataset = format!(
+        "[dataset]\npath = '{}/gsm8k/test.jsonl'\ntarget = 'answer'",
+        setting("SHARED_DATA")
+    );
     let plugins = "[scenario]\nuse = 'qa'\nprompt = '{{ question }}'\n[[judges]]\nuse = 'match'\nmode = 'number'";
     Project::new(&[&dataset, plugins, subject])
 }
@@ -38,7 +44,7 @@ fn recorded_gsm8k_replies_score_as_published_and_differ_significantly() {
         ("6b_verification", 515, "0.364474", "0.417057"),
         ("175b_finetuning", 458, "0.322017", "0.373336"),
     ] {
-        let replies = format!("{}/replies-{name}.jsonl", setting("GSM8K_DIR"));
+        let replies = format!("{}/gsm8k/replies-{name}.jsonl", setting("SHARED_DATA"));
         let (_server, url) = project.serve(&replies);
         let run = project
             .run(&format!("--model {name} --base-url {url} --concurrency 64 --out {name}"))

@@ -111,10 +111,6 @@ fn print_agreement(run: &Ran) {
     println!("{right} of {} as labelled: {outcomes:?}\n{}", outcomes.len(), run.stdout);
 }
 
-fn metric(run: &Ran, name: &str) -> Vec<f64> {
-    run.scores().iter().map(|score| score["metrics"][name].as_f64().expect(name)).collect()
-}
-
 #[test]
 fn gpt4_s_recorded_verdicts_agree_between_the_orders_as_llmbar_reports() {
     let rows = Vec::from_iter(llmbar().iter().enumerate().map(|(n, pair)| {
@@ -157,7 +153,7 @@ fn a_real_model_s_verdicts_are_read_as_it_gave_them() {
     let run = judging(&judge, &live, &Vec::from_iter(facts().into_iter().step_by(2)))
         .run("--concurrency 2");
     let [first, second] =
-        ["first", "second"].map(|place| metric(&run, &format!("rubric/output_{place}")));
+        ["first", "second"].map(|place| run.metric(&format!("rubric/output_{place}")));
     println!("the right answer scores {first:?} when first, and {second:?} when second");
     for (at, outcome) in run.column("outcome").iter().enumerate() {
         assert_eq!(outcome == "passed", first[at] + second[at] == 2.0);
@@ -170,7 +166,7 @@ fn a_real_embedder_tells_a_paraphrase_from_another_subject() {
     let run = judging("use = 'similar'\nthreshold = 0.7", &embedder, &facts())
         .run("--max-tokens 20000")
         .exits(0);
-    let similarity = metric(&run, "similar/similarity");
+    let similarity = run.metric("similar/similarity");
     println!("{similarity:.2?}");
     print_agreement(&run);
     assert!(similarity.iter().step_by(2).all(|right| *right > 0.6));
@@ -182,7 +178,7 @@ fn a_real_embedder_tells_a_paraphrase_from_another_subject() {
 fn ranked(items: impl IntoIterator<Item = Value>) -> Ran {
     let run = Project::new(&[
         DATASET,
-        "[scenario]\nuse = 'rank'\nembedder = 'subject'\nreranker = 'reranker'\nmodels = ['subject', 'reranker']",
+        "[scenario]\nuse = 'rank'\nembedder = 'subject'\nreranker = 'reranker'",
         "[[judges]]\nuse = 'ranking'",
         &role("subject", &setting("LIVE_EMBEDDER_URL"), "api = 'embeddings'"),
         &role("reranker", &setting("LIVE_RERANKER_URL"), "api = 'rerank'"),
@@ -212,7 +208,7 @@ fn real_encoders_find_a_gsm8k_problem_s_own_solution_far_above_chance() {
         ));
     // By chance the mean would be 0.16.
     for method in ["embedder", "reranker"] {
-        let reciprocals = metric(&run, &format!("ranking/{method}_mrr"));
+        let reciprocals = run.metric(&format!("ranking/{method}_mrr"));
         assert!(reciprocals.iter().sum::<f64>() / 6.0 > 0.5, "{method}: {reciprocals:?}");
     }
 }
@@ -222,6 +218,6 @@ fn real_encoders_find_duplicate_tickets_above_chance() {
     let duplicates = Vec::from_iter((0..6).map(|n| [2 * n, 2 * n + 1]));
     let run = ranked([json!({"texts": TICKETS, "target": duplicates})]);
     // By chance 0.6 of the six would be among the top 12 of 120.
-    assert!(metric(&run, "ranking/embedder_hits")[0] >= 4.0);
-    assert!(metric(&run, "ranking/reranker_hits")[0] >= 2.0);
+    assert!(run.metric("ranking/embedder_hits")[0] >= 4.0);
+    assert!(run.metric("ranking/reranker_hits")[0] >= 2.0);
 }

@@ -4,6 +4,7 @@
 
 mod app;
 mod file_server;
+mod forgery;
 mod mock;
 mod outside;
 mod project;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 
 pub use app::{App, Heard};
 pub use file_server::FileServer;
+pub use forgery::event;
 pub use mock::{Mock, Reply, Request};
 pub use project::{Process, Project, Ran};
 

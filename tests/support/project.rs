@@ -291,6 +291,11 @@ impl Ran {
         self.scores().iter().map(|score| score[name].as_str().unwrap_or_default().into()).collect()
     }
 
+    /// One metric of every score.
+    pub fn metric(&self, name: &str) -> Vec<f64> {
+        self.scores().iter().map(|score| score["metrics"][name].as_f64().expect(name)).collect()
+    }
+
     /// The journal's events of one kind, in item order.
     pub fn events(&self, kind: &str) -> Vec<Value> {
         let mut lines = self.lines("journal.jsonl");

@@ -91,3 +91,29 @@ fn a_right_answer_from_the_wrong_passage_fails_both_judges_that_read_passages() 
         json!({"grounded": false, "match": true, "recall": false})
     );
 }
+
+#[test]
+fn every_example_replays_offline_to_its_digest() {
+    let examples = std::fs::read_dir(repository().join("fixtures")).unwrap();
+    for name in examples.map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
+        let project = copy_of(&name);
+        let run = match &*name {
+            "adventure" => play(&project, &[], "--out run"),
+            "story" => project.sealbench("calibrate --out run"),
+            _ => project.run("--out run"),
+        };
+        let digest = run.exits(0).report()["digest"].clone();
+
+        // Only the run's folder is left, and there is no program on the path.
+        let alone = Project::new(&[]);
+        std::fs::rename(project.path("run"), alone.path("run")).unwrap();
+        drop(project);
+        let replay =
+            alone.sealbench("verify run --replay --json").exits(0).json()["replay"].clone();
+        assert_eq!(
+            (&replay["digest"], &replay["verdicts_not_recomputed"]),
+            (&digest, &json!({})),
+            "{name}"
+        );
+    }
+}

@@ -15,6 +15,7 @@ pub const SCENARIOS: Catalogue = &[
     ("agent", include_bytes!("../components/agent.wasm")),
     ("dialogue", include_bytes!("../components/dialogue.wasm")),
     ("player", include_bytes!("../components/player.wasm")),
+    ("rank", include_bytes!("../components/rank.wasm")),
 ];
 
 pub const JUDGES: Catalogue = &[
@@ -25,4 +26,8 @@ pub const JUDGES: Catalogue = &[
     ("usage", include_bytes!("../components/usage.wasm")),
     ("trajectory", include_bytes!("../components/trajectory.wasm")),
     ("evidence", include_bytes!("../components/evidence.wasm")),
+    ("rubric", include_bytes!("../components/rubric.wasm")),
+    ("similar", include_bytes!("../components/similar.wasm")),
+    ("audit", include_bytes!("../components/audit.wasm")),
+    ("ranking", include_bytes!("../components/ranking.wasm")),
 ];

@@ -93,7 +93,7 @@ pub struct PlayArgs {
     /// Whose ways that server has [default: any that is compatible with OpenAI]
     #[arg(long, value_name = "NAME")]
     provider: Option<String>,
-    /// Its wire format: chat, responses or messages [default: the provider's]
+    /// Its wire format: chat, responses, messages, embeddings or rerank [default: the provider's]
     #[arg(long, value_name = "NAME")]
     api: Option<String>,
     /// The environment variable that holds its key

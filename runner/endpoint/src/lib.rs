@@ -28,7 +28,7 @@ pub use live::client_for;
 pub use retry::{Next, Retries};
 pub use secrets::{Secrets, names_a_secret};
 pub use stub::{Stub, serve};
-pub use wire::{Chat, Completion};
+pub use wire::{Chat, Completion, split_thinking};
 
 /// What is wrong with how a model is set up. It never repeats a URL or a key.
 #[derive(Debug)]

@@ -1,9 +1,7 @@
 //! Values that come as themselves in JSON, and as text in a table.
 
+use sealbench_suite::{MAX_DEPTH, is_shallow};
 use serde_json::{Map, Value};
-
-/// Below what the parser allows, since the journal wraps each value in a few more levels.
-pub const MAX_DEPTH: usize = 100;
 
 /// An empty cell is no value.
 pub fn is_given(value: &Value) -> bool {
@@ -14,7 +12,7 @@ pub fn is_given(value: &Value) -> bool {
 pub fn unquoted(value: Value, name: &str) -> Result<Value, String> {
     let Value::String(text) = value else { return Ok(value) };
     match serde_json::from_str(&text) {
-        Ok(value) if fits_in(&value, MAX_DEPTH) => Ok(value),
+        Ok(value) if is_shallow(&value) => Ok(value),
         Ok(_) => Err(format!("`{name}` is nested more than {MAX_DEPTH} deep")),
         Err(_) if text.trim().is_empty() => Ok(Value::Null),
         Err(error) => Err(format!("`{name}` is text that is not JSON: {error}")),
@@ -26,13 +24,5 @@ pub fn take_list(fields: &mut Map<String, Value>, name: &str) -> Result<Vec<Valu
         Value::Array(values) => Ok(values),
         Value::Null => Ok(Vec::new()),
         _ => Err(format!("`{name}` is not a list")),
-    }
-}
-
-pub fn fits_in(value: &Value, levels: usize) -> bool {
-    match value {
-        Value::Array(values) => levels > 0 && values.iter().all(|v| fits_in(v, levels - 1)),
-        Value::Object(fields) => levels > 0 && fields.values().all(|v| fits_in(v, levels - 1)),
-        _ => true,
     }
 }

@@ -1,5 +1,6 @@
 //! A message's content, as text or as the blocks of OpenAI, Anthropic or Inspect.
 
+use sealbench_endpoint::split_thinking;
 use sealbench_record::as_text;
 use serde_json::Value;
 
@@ -42,15 +43,10 @@ impl Content {
 
     /// Moves a leading `<think>` section out of the text. A chat template may hold the first tag.
     pub fn set_thinking_apart(&mut self) {
-        let opened = self.text.trim_start().strip_prefix("<think>");
-        let (thinking, answer) = match (opened.unwrap_or(&self.text).split_once("</think>"), opened)
-        {
-            (Some(parts), _) if opened.is_some() || !parts.0.contains("<think>") => parts,
-            (_, Some(unfinished)) => (unfinished, ""),
-            _ => return,
-        };
-        self.reasoning.push(thinking.trim().into());
-        self.text = answer.trim_start().into();
+        if let (Some(thinking), answer) = split_thinking(&self.text) {
+            self.reasoning.push(thinking.into());
+            self.text = answer.into();
+        }
     }
 
     fn add_block(&mut self, block: &Value) -> Result<(), String> {

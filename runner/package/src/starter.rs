@@ -28,6 +28,7 @@ const RUST_SDK: Texts = texts!(".":
     "rust/src/settings.rs",
     "rust/src/testing/builders.rs",
     "rust/src/testing/calls.rs",
+    "rust/src/testing/encoders.rs",
     "rust/src/testing/mod.rs",
     "rust/src/testing/outside.rs",
     "rust/src/testing/state.rs",

@@ -47,7 +47,7 @@ pub struct Rescoring {
 /// What `sealbench audit` was told.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AuditFlags {
-    pub scope: String,
+    pub scope: Option<String>,
     pub mode: Option<String>,
     pub criteria: Option<PathBuf>,
 }

@@ -109,7 +109,7 @@ pub struct Model {
     pub model: Option<String>,
     /// Whose ways the server at `base_url` has, such as "anthropic".
     pub provider: Option<String>,
-    /// "chat", "responses" or "messages". Default: the provider's own.
+    /// "chat", "responses", "messages", "embeddings" or "rerank". Default: the provider's own.
     pub api: Option<String>,
     /// Anything that tells this build of the model from another, such as "2027-01".
     pub version: Option<String>,

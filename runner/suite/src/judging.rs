@@ -53,22 +53,16 @@ fn audit_table(audit: &AuditFlags, document: &mut Document, problems: &mut Probl
         Some((part, table, _)) => (part, table),
         None => (Document::default(), json!({})),
     };
-    if let Some(key) =
-        table.as_object().and_then(|keys| keys.keys().find(|key| *key != "dimensions"))
-    {
-        let hint = "it holds [[dimensions]] tables: start from `sealbench audit --print-criteria`";
-        problems.add(part.place(&format!("/{key}")), format!("unknown key `{key}`"), hint);
-        table = json!({});
-    } else if audit.criteria.is_some() && problems.is_empty() && table.get("dimensions").is_none() {
+    if audit.criteria.is_some() && problems.is_empty() && table == json!({}) {
         let hint = "start from `sealbench audit --print-criteria`";
-        problems.add(part.place(""), "the criteria have no [[dimensions]]", hint);
+        problems.add(part.place(""), "the criteria are empty", hint);
     }
     document.parts.insert("/judges/0".into(), part);
-    (table["use"], table["scope"]) = (json!("audit"), json!(audit.scope));
-    if let Some(mode) = &audit.mode {
-        table["mode"] = json!(mode);
+    table["use"] = json!("audit");
+    for (key, flag) in [("scope", &audit.scope), ("mode", &audit.mode)] {
+        flag.iter().for_each(|flag| table[key] = json!(flag));
     }
-    if audit.mode.as_deref() == Some(PROGRAM_MODE) {
+    if table["mode"] == PROGRAM_MODE {
         table["models"] = json!([]);
     }
     table

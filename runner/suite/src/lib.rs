@@ -25,7 +25,7 @@ mod text;
 mod uses;
 mod variables;
 
-pub use dataset::{read_json_rows, read_rows};
+pub use dataset::{MAX_DEPTH, is_shallow, read_json_rows, read_rows};
 pub use document::{child, read_toml};
 pub use images::{Images, image_names};
 pub use items::{Items, Selector};

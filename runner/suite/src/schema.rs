@@ -7,6 +7,10 @@ use serde_json::Value;
 use crate::document::{Document, child};
 use crate::{Problems, suggest};
 
+/// The formats by which a plugin marks a setting as a template, or as the name of a model's role.
+pub const TEMPLATE: &str = "template";
+pub const ROLE: &str = "role";
+
 /// Reports what is wrong with `value`, which lies at `base`, and returns pointers to those parts.
 /// An error means that the schema itself is broken.
 pub fn check(
@@ -38,20 +42,21 @@ pub fn with_defaults(schema: &Value, mut settings: Value) -> Value {
     settings
 }
 
-/// Pointers to the strings in `value` that the schema marks as templates.
-pub fn templates(schema: &Value, value: &Value, pointer: &str) -> Vec<String> {
+/// Pointers to the strings in `value` that the schema marks with this `format`.
+pub fn marked(format: &str, schema: &Value, value: &Value, pointer: &str) -> Vec<String> {
     let mut found: Vec<_> =
-        alternatives(schema).flat_map(|s| templates(s, value, pointer)).collect();
+        alternatives(schema).flat_map(|s| marked(format, s, value, pointer)).collect();
     match value {
-        Value::String(_) if schema["format"] == "template" => found.push(pointer.into()),
+        Value::String(_) if schema["format"] == format => found.push(pointer.into()),
         Value::Array(values) => {
             found.extend(values.iter().enumerate().flat_map(|(index, value)| {
-                templates(&schema["items"], value, &format!("{pointer}/{index}"))
+                let each = if schema["format"] == format { schema } else { &schema["items"] };
+                marked(format, each, value, &format!("{pointer}/{index}"))
             }))
         }
         Value::Object(fields) => found.extend(fields.iter().flat_map(|(key, value)| {
             let inner = schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
-            templates(inner, value, &child(pointer, key))
+            marked(format, inner, value, &child(pointer, key))
         })),
         _ => {}
     }

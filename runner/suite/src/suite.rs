@@ -199,7 +199,7 @@ impl Suite {
                     problems,
                 )?;
                 let value = schema::with_defaults(&schema, spec.settings.clone());
-                Ok((schema::templates(&schema, &value, ""), value))
+                Ok((schema::marked(schema::TEMPLATE, &schema, &value, ""), value))
             },
         );
         let report = |why| {

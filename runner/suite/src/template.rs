@@ -89,7 +89,7 @@ impl Settings {
         let schema = serde_json::from_str(schema).map_err(|why| format!("its schema: {why}"))?;
         let given = plugin.settings.as_object().cloned().unwrap_or_default();
         let value = schema::with_defaults(&schema, given.into());
-        let templates = schema::templates(&schema, &value, "");
+        let templates = schema::marked(schema::TEMPLATE, &schema, &value, "");
         Self::new(value, templates, for_judge, columns)
             .map_err(|mut errors| errors.remove(0).message)
     }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::document::Document;
 use crate::outside::ProgramTable;
-use crate::{Problems, file};
+use crate::{Problems, file, schema};
 
 /// One `[scenario]` or `[[judges]]` table.
 pub struct UseSpec {
@@ -34,6 +34,14 @@ pub struct UseSpec {
 }
 
 impl UseSpec {
+    /// The roles that its settings name. A schema that is not JSON is reported with the settings.
+    pub fn named_roles(&self, schema: &str) -> Vec<String> {
+        let schema = serde_json::from_str(schema).unwrap_or_default();
+        let settings = schema::with_defaults(&schema, self.settings.clone());
+        let pointers = schema::marked(schema::ROLE, &schema, &settings, "");
+        pointers.iter().filter_map(|at| Some(settings.pointer(at)?.as_str()?.into())).collect()
+    }
+
     pub(crate) fn of_pinned(judge: PluginUse) -> Self {
         Self {
             name: judge.name.clone(),

@@ -19,13 +19,16 @@ type Prebuilt = Vec<(&'static str, Vec<u8>)>;
 fn main() -> ExitCode {
     let args: Vec<String> = env::args().skip(1).collect();
     let done = match Vec::from_iter(args.iter().map(String::as_str))[..] {
-        ["components"] => components::build().and_then(write),
-        ["components", "--check"] => components::build().and_then(check),
+        ["components", "--check"] => components::build(&[]).and_then(check),
+        ["components", ref names @ ..] => components::build(names).and_then(write),
         ["javascript"] => runtimes::javascript().and_then(write),
         ["javascript", "--check"] => runtimes::javascript().and_then(check),
         // No two builds of it are the same, so there is nothing to check it against.
         ["python"] => runtimes::python().and_then(write),
-        _ => Err("usage: cargo xtask components [--check] | javascript [--check] | python".into()),
+        _ => {
+            Err("usage: cargo xtask components [--check | NAME...] | javascript [--check] | python"
+                .into())
+        }
     };
     match done {
         Ok(()) => ExitCode::SUCCESS,

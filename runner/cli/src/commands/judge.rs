@@ -54,10 +54,10 @@ pub struct AuditArgs {
     /// A run's folder, or a label for its latest run
     #[arg(required_unless_present = "print_criteria")]
     run: Option<PathBuf>,
-    /// story, character:NAME or turn:N
-    #[arg(long, default_value = "story")]
-    scope: String,
-    /// Who names the errors: model, program or hybrid
+    /// story, character:NAME or turn:N [default: story]
+    #[arg(long)]
+    scope: Option<String>,
+    /// Who names the errors: model, program or hybrid [default: hybrid]
     #[arg(long)]
     mode: Option<String>,
     /// The errors and their penalties [default: what --print-criteria prints]

@@ -152,7 +152,7 @@ fn accounts(text: &mut Text, report: &Report, limits: RunLimits) {
                 if is_model { used(&model.usage) } else { counted(model.usage.calls, "call") };
             text.row("usage", format!("{role}: {used}"));
         }
-    } else {
+    } else if !report.models.is_empty() {
         text.row("usage", used(usage));
     }
     let others = [

@@ -193,7 +193,7 @@ fn check_for_error(value: &Value) -> Result<(), Failure> {
 }
 
 /// A server without a reasoning parser leaves the tags in, and its template may hold the first.
-fn split_thinking(content: &str) -> (Option<&str>, &str) {
+pub fn split_thinking(content: &str) -> (Option<&str>, &str) {
     let opened = content.trim_start().strip_prefix(THINK_OPEN);
     match opened.unwrap_or(content).split_once(THINK_CLOSE) {
         Some((thinking, answer)) if opened.is_some() || !thinking.contains(THINK_OPEN) => {

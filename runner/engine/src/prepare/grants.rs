@@ -29,12 +29,17 @@ pub fn resolve(
     let is_skipped_for =
         |role: &String| wants.skips_without.contains(role) && !suite.models.contains_key(role);
     let mut models = spec.models.clone();
-    for role in
-        wants.models.iter().filter(|role| !spec.models.contains(role) && !is_skipped_for(role))
-    {
+    let named = spec.named_roles(&wants.settings_schema);
+    // An empty list says that a built-in judge is set up to need no model.
+    let goes_without = is_builtin && spec.is_judge && !spec.has_default_models && models.is_empty();
+    let needed = if named.is_empty() && !goes_without { &wants.models } else { &named };
+    for role in needed.iter().filter(|role| !is_skipped_for(role)) {
+        if models.contains(role) {
+            continue;
+        }
         if is_builtin && spec.has_default_models {
             models.push(role.clone());
-        } else if !is_builtin || !spec.is_judge {
+        } else {
             let message = format!("{who} needs model `{role}`, which it was not granted");
             let kind = who.split(' ').next().unwrap_or_default();
             problems.add(

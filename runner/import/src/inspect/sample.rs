@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::io;
 
 use sealbench_record::{Breakage, Cause, Ending, Item, Limit, Stage, as_text};
+use sealbench_suite::{MAX_DEPTH, is_shallow};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::files::Room;
 use super::lenient::MAX_PART_MB;
-use crate::cell::{MAX_DEPTH, fits_in, is_given};
+use crate::cell::is_given;
 use crate::play_of;
 
 const ATTACHMENT: &str = "attachment://";
@@ -50,7 +51,7 @@ impl Sample {
         let tools = self.events.iter_mut().map(|event| &mut event.tools);
         let mut pending = vec![input, choices, target, metadata, store, messages, output, scores];
         pending.extend(tools);
-        if !pending.iter().all(|value| fits_in(value, MAX_DEPTH)) {
+        if !pending.iter().all(|value| is_shallow(value)) {
             return Err(io::Error::other(format!("a sample is nested more than {MAX_DEPTH} deep")));
         }
         let mut added = 0;

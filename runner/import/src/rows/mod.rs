@@ -10,11 +10,13 @@ use std::time::Duration;
 
 use sealbench_outside::read_database;
 use sealbench_record::{Breakage, Cause, Ending, Stage, as_text, speaker};
-use sealbench_suite::{Place, Problems, Row, RowItems, read_json_rows, read_rows, suggest};
+use sealbench_suite::{
+    MAX_DEPTH, Place, Problems, Row, RowItems, is_shallow, read_json_rows, read_rows, suggest,
+};
 use serde_json::Value;
 
 use self::gather::Gathered;
-use crate::cell::{MAX_DEPTH, fits_in, is_given};
+use crate::cell::is_given;
 use crate::kind::{Kind, open_text};
 use crate::log::{About, Reading};
 use crate::play_of;
@@ -82,9 +84,7 @@ pub fn tables(database: &Path) -> String {
 fn read_object(path: &Path) -> io::Result<Row> {
     let mut text = open_text(path)?.take(MAX_OBJECT_MB << 20);
     match serde_json::from_reader(&mut text) {
-        Ok(row) if !fits_in(&row, MAX_DEPTH) => {
-            Err(format!("it is nested more than {MAX_DEPTH} deep"))
-        }
+        Ok(row) if !is_shallow(&row) => Err(format!("it is nested more than {MAX_DEPTH} deep")),
         Ok(Value::Object(row)) => Ok(row),
         _ if text.limit() == 0 => Err(format!("its object is longer than {MAX_OBJECT_MB} MB")),
         Ok(_) => Err("it is not a JSON object".into()),

@@ -14,7 +14,7 @@ use crate::row::Row;
 use crate::text::{NOT_UTF8, SAVE_AS_UTF8, count_lines};
 
 /// Below what the parser allows, since the journal wraps each row in a few more levels.
-const MAX_DEPTH: usize = 100;
+pub const MAX_DEPTH: usize = 100;
 const SHAPE: &str = "write one JSON object on each line, or one array of objects, \
                      with double quotes and no comments, NaN or trailing commas";
 
@@ -51,7 +51,7 @@ fn read_lines(text: &mut dyn BufRead, first_line: u64, sink: &mut Sink) -> io::R
 
 fn take_row(text: &str, line: u64, sink: &mut Sink) -> io::Result<()> {
     match serde_json::from_str::<Value>(text) {
-        Ok(row) if depth(&row) > MAX_DEPTH => {
+        Ok(row) if !is_shallow(&row) => {
             sink.problem(
                 line,
                 format!("this row is nested more than {MAX_DEPTH} deep"),
@@ -74,12 +74,16 @@ fn invalid(error: &serde_json::Error) -> String {
     format!("this is not valid JSON: {cause}, at column {}", error.column())
 }
 
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(values) => 1 + values.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
+/// Whether the journal could hold it.
+pub fn is_shallow(value: &Value) -> bool {
+    fn fits_in(value: &Value, levels: usize) -> bool {
+        match value {
+            Value::Array(values) => levels > 0 && values.iter().all(|v| fits_in(v, levels - 1)),
+            Value::Object(fields) => levels > 0 && fields.values().all(|v| fits_in(v, levels - 1)),
+            _ => true,
+        }
     }
+    fits_in(value, MAX_DEPTH)
 }
 
 /// Keeps as text the numbers that a float would spoil: very long integers, and those in `paths`.

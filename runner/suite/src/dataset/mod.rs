@@ -11,6 +11,8 @@ use sealbench_record::Pin;
 use crate::row::Row;
 use crate::{Place, Problems, text};
 
+pub use json::{MAX_DEPTH, is_shallow};
+
 const MAX_ROW_MB: usize = 16;
 const MAX_ROW_BYTES: usize = MAX_ROW_MB << 20;
 
