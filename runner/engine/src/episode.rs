@@ -12,7 +12,9 @@ use crate::run::Run;
 /// Returns whether the episode was finished before the run stopped. A play that is adopted is
 /// already in the recorder. `recorded` is the episode that is being rescored or replayed.
 pub async fn play(run: &Run, recorder: &mut Recorder, recorded: Option<&Episode>) -> bool {
-    let (cast, mut visits) = (&run.plan.casts[recorder.episode().item.cast], Visits::default());
+    // A stranger's journal may name a cast that its plan lacks.
+    let Some(cast) = run.plan.casts.get(recorder.episode().item.cast) else { return false };
+    let mut visits = Visits::default();
     if cast.scenario.is_none() && recorder.episode().play.ending.is_none() {
         return false;
     }

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use sealbench_record::{
-    Aggregated, Attempts, Cause, Delivery, Episode, Error, JOURNAL, Model, PLAN, Plan,
-    PluginLimits, Recorder, Result, RunFolder, Stage,
+    Aggregated, Attempts, Cause, Delivery, Episode, Error, Model, PLAN, Plan, PluginLimits,
+    Recorder, Result, RunFolder, Stage,
 };
 use sealbench_sandbox::{Kind, MemoryBound, Sandbox};
 use tokio::task::JoinSet;
@@ -53,7 +53,7 @@ pub async fn replay(
             let (queue, visit, is_whole) = &*shared;
             let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
             while let Some(recorded) = next().transpose()? {
-                let replayed = again(&run, &recorded).await?;
+                let replayed = again(&run, &recorded).await;
                 is_whole.fetch_and(replayed.finished, Ordering::Relaxed);
                 run.history.rows().add(&run.plan, &replayed);
                 visit(&recorded, &replayed)?;
@@ -98,14 +98,10 @@ fn roles(plan: &Plan) -> BTreeMap<String, Role> {
     plan.models.iter().map(|(name, model)| (name.clone(), role(model))).collect()
 }
 
-async fn again(run: &Run, recorded: &Episode) -> Result<Episode> {
-    if recorded.item.cast >= run.plan.casts.len() {
-        let detail = format!("the plugins of `{}` are not in the plan", recorded.item.id);
-        return Err(Error::malformed(&run.folder.file(JOURNAL), detail));
-    }
+async fn again(run: &Run, recorded: &Episode) -> Episode {
     let mut recorder = Recorder::open(recorded.index, recorded.item.clone(), recorded.replicate);
     if !recorded.finished {
-        return Ok(recorder.into_episode(false));
+        return recorder.into_episode(false);
     }
     if run.plan.origin.is_some() {
         recorder.adopt(recorded.play.clone(), recorded.was.clone());
@@ -126,5 +122,5 @@ async fn again(run: &Run, recorded: &Episode) -> Result<Episode> {
             };
         }
     }
-    Ok(replayed)
+    replayed
 }

@@ -1,51 +1,57 @@
 //! Tells an episode's last attempt from those that a resume played again.
 
-use std::collections::HashMap;
+use crate::folder::MAX_EPISODES;
+use crate::{Entries, Entry, Episode, Result, RunFolder};
 
-use crate::{Entry, Episode, Result, RunFolder};
-
-/// For each episode whose first attempt did not stand, how many came after it.
+/// How often each episode was attempted.
 #[derive(Debug, Clone, Default)]
-pub struct Attempts(HashMap<u64, u32>);
+pub struct Attempts(Vec<u32>);
 
 impl Attempts {
-    /// Takes the journal's episodes in its order. Returns whether this is a first attempt.
+    /// Returns whether this is a first attempt.
     pub fn add(&mut self, episode: &Episode) -> bool {
-        if let Some(later) = self.0.get_mut(&episode.index) {
-            *later += 1;
-            return false;
-        }
-        if !episode.outcome().is_final() {
-            self.0.insert(episode.index, 0);
-        }
-        true
+        // An episode that no plan can have is refused by whoever reads it.
+        let index = episode.index.min(MAX_EPISODES) as usize;
+        self.0.resize(self.0.len().max(index + 1), 0);
+        self.0[index] = self.0[index].saturating_add(1);
+        self.0[index] == 1
     }
+}
+
+fn episodes(entries: Entries) -> impl Iterator<Item = Result<Episode>> {
+    entries.filter_map(|entry| match entry {
+        Ok(Entry::Run(_)) => None,
+        Ok(Entry::Episode(episode)) => Some(Ok(*episode)),
+        Err(error) => Some(Err(error)),
+    })
 }
 
 impl RunFolder {
     /// Every attempt, in the order in which they ended.
     pub fn episodes(&self) -> Result<impl Iterator<Item = Result<Episode>> + Send + use<>> {
-        Ok(self.entries()?.filter_map(|entry| match entry {
-            Ok(Entry::Run(_)) => None,
-            Ok(Entry::Episode(episode)) => Some(Ok(*episode)),
-            Err(error) => Some(Err(error)),
-        }))
+        self.entries().map(episodes)
+    }
+
+    /// Every attempt with only its item, which is much quicker to read. A journal that sealbench
+    /// did not write may have more, so no check of a run may rest on this.
+    pub fn openings(&self) -> Result<impl Iterator<Item = Result<Episode>> + use<>> {
+        self.entries().map(Entries::skimmed).map(episodes)
     }
 
     pub fn attempts(&self) -> Result<Attempts> {
         let mut attempts = Attempts::default();
-        self.episodes()?.try_for_each(|episode| episode.map(|it| _ = attempts.add(&it)))?;
+        self.openings()?.try_for_each(|episode| episode.map(|it| _ = attempts.add(&it)))?;
         Ok(attempts)
     }
 
     /// Each episode once, in the order in which they ended.
     pub fn last_attempts(
         &self,
-        Attempts(mut later): Attempts,
+        Attempts(mut left): Attempts,
     ) -> Result<impl Iterator<Item = Result<Episode>> + Send + use<>> {
         Ok(self.episodes()?.filter(move |episode| {
-            let left = episode.as_ref().ok().and_then(|episode| later.get_mut(&episode.index));
-            left.filter(|left| **left > 0).map(|left| *left -= 1).is_none()
+            let left = episode.as_ref().ok().and_then(|it| left.get_mut(it.index as usize));
+            left.filter(|left| **left > 1).map(|left| *left -= 1).is_none()
         }))
     }
 }

@@ -15,7 +15,7 @@ pub const PLAN: &str = "plan.json";
 pub const JOURNAL: &str = "journal.jsonl";
 pub const SCORES: &str = "scores.jsonl";
 pub const REPORT: &str = "report.json";
-const MAX_EPISODES: u64 = 100_000_000;
+pub(crate) const MAX_EPISODES: u64 = 100_000_000;
 /// More than any file that is read whole, so that a crafted one cannot fill the memory.
 pub(crate) const MAX_MB: u64 = 256;
 pub(crate) const BLOBS: &str = "blobs";

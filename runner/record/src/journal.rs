@@ -164,12 +164,25 @@ pub struct Entries {
     line: Vec<u8>,
     line_number: u64,
     open: BTreeMap<u64, Box<Episode>>,
+    is_skimming: bool,
 }
 
 impl Entries {
     pub(crate) fn new(path: PathBuf, file: File) -> Self {
         let reader = BufReader::with_capacity(1 << 16, file);
-        Self { path, reader, line: Vec::new(), line_number: 0, open: BTreeMap::new() }
+        Self {
+            path,
+            reader,
+            line: Vec::new(),
+            line_number: 0,
+            open: BTreeMap::new(),
+            is_skimming: false,
+        }
+    }
+
+    /// Gives each attempt as it opens, with only its item, and parses no other line.
+    pub(crate) fn skimmed(self) -> Self {
+        Self { is_skimming: true, ..self }
     }
 
     fn read(&mut self) -> Result<Option<Entry>> {
@@ -185,6 +198,9 @@ impl Entries {
             if !self.line.ends_with(b"\n") {
                 return Ok(self.open.pop_first().map(|(_, episode)| Entry::Episode(episode)));
             }
+            if self.is_skimming && !is_opening(&self.line) {
+                continue;
+            }
             match self.take_line() {
                 Ok(None) => {}
                 Ok(entry) => return Ok(entry),
@@ -197,9 +213,13 @@ impl Entries {
     }
 
     fn take_line(&mut self) -> std::result::Result<Option<Entry>, String> {
-        let (index, event) = match serde_json::from_slice(&self.line).map_err(|e| e.to_string())? {
+        // Checking the whole line at once is quicker than checking each of its strings.
+        let line = str::from_utf8(&self.line).map_err(|error| error.to_string())?;
+        let line: Line<Box<RunEvent>, Event> =
+            serde_json::from_str(line).map_err(|e| e.to_string())?;
+        let (index, event) = match line {
             Line { run: Some(event), episode: None, event: None } => {
-                return Ok(Some(Entry::Run(event)));
+                return Ok(Some(Entry::Run(*event)));
             }
             Line { run: None, episode: Some(index), event: Some(event) } => (index, event),
             _ => return Err("it is neither a run's event nor an episode's".into()),
@@ -208,13 +228,19 @@ impl Entries {
         if matches!(event, Event::Opened { .. }) {
             ended = self.open.insert(index, Box::new(Episode { index, ..Episode::default() }));
         }
-        let closes = matches!(event, Event::Closed { .. });
+        let closes = self.is_skimming || matches!(event, Event::Closed { .. });
         self.open.get_mut(&index).ok_or("its episode is not open")?.apply(event)?;
         if closes {
             ended = self.open.remove(&index);
         }
         Ok(ended.map(Entry::Episode))
     }
+}
+
+/// As [`Recorder`] writes it.
+fn is_opening(line: &[u8]) -> bool {
+    let event = line.iter().position(|byte| *byte == b',').map(|comma| &line[comma..]);
+    event.is_some_and(|event| event.starts_with(br#","event":{"opened":"#))
 }
 
 impl Iterator for Entries {

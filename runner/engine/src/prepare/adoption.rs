@@ -105,17 +105,15 @@ impl Source {
 
         let mut selector = Selector::new(&overrides.only, overrides.limit, suite.seed);
         let (planned, mut seen) = (self.plan.selection.planned, 0);
-        let mut is_seen = vec![false; planned as usize];
         let unsound = || Error::malformed(&self.folder.file(JOURNAL), "it does not fit its plan");
-        for episode in self.folder.episodes()? {
+        for episode in self.folder.openings()? {
             let mut episode = episode?;
-            if episode.item.cast >= self.plan.casts.len() {
+            if episode.index >= planned || episode.item.cast >= self.plan.casts.len() {
                 return Err(unsound());
             }
             if !plays.attempts.add(&episode) {
                 continue;
             }
-            *is_seen.get_mut(episode.index as usize).filter(|is| !**is).ok_or_else(unsound)? = true;
             seen += 1;
             plays.recast(&mut episode);
             if self.sheet.is_none() || plays.labels.contains_key(&episode.index) {
