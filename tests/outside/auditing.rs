@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::model_judges::{llmbar, recorded_gpt4};
+use crate::model_judges::{facts, llmbar, recorded_gpt4, role};
 use crate::support::*;
 use crate::{LIVE_MODEL, assert_rounds_to, setting};
 
@@ -64,27 +64,9 @@ fn tau_bench_s_conversations_are_audited_with_quotes_that_are_checked() {
     }
 }
 
-fn live_flags() -> String {
-    format!(
-        "--model live --base-url {} --max-output-tokens 160 --concurrency 2",
-        setting("LIVE_MODEL_URL")
-    )
-}
-
-/// A small model may give no valid reply. It must never give a finding that the record lacks.
-fn assert_audited(run: &Ran, episodes: usize) {
-    println!("{}", run.stdout);
-    let report = run.report();
-    assert_eq!((run.scores().len(), &report["counts"]["not_run"]), (episodes, &json!(0)));
-    assert!(
-        report["usage"]["calls"].as_u64() > Some(0) && report["usage"]["failed_tries"] == 0,
-        "{report}"
-    );
-}
-
 #[test]
-fn a_real_model_audits_a_conversation() {
-    let project = Project::new(&[]).file("small.toml", "window_bytes = 6000");
+fn a_real_model_s_audit_counts_only_what_it_can_quote() {
+    let project = Project::new(&[]);
     let said = [
         ("user", "What colour is the door?"),
         ("assistant", "The door is red."),
@@ -94,9 +76,47 @@ fn a_real_model_audits_a_conversation() {
     let messages = said.map(|(role, content)| json!({"role": role, "content": content}));
     project.write_lines("log.jsonl", [json!({"messages": messages})]);
     project.sealbench("import log.jsonl --out played").exits(0);
-    let _alone = LIVE_MODEL.lock();
-    assert_audited(
-        &project.sealbench(&format!("audit played --criteria small.toml {}", live_flags())),
-        1,
+    project.write(
+        "live.toml",
+        role("judge", &setting("LIVE_MODEL_URL"), "temperature = 0\nmax_output_tokens = 200"),
     );
+    let _alone = LIVE_MODEL.lock();
+    let run = project.sealbench("audit played --models live.toml");
+    println!("{}", run.stdout);
+
+    // A model this small may give no valid reply, which must then be no verdict.
+    assert!(run.report()["usage"]["calls"].as_u64() >= Some(3));
+    assert!(run.breakages().iter().all(|why| why.contains("no valid reply")));
+    for judged in run.events("judged") {
+        let cites = judged["verdict"]["cites"].as_array().cloned().unwrap_or_default();
+        assert!(cites.iter().all(|record| record == 2 || record == 4), "{judged}");
+        assert_eq!(judged["verdict"]["decision"] == "passed", cites.is_empty());
+    }
+}
+
+#[test]
+fn real_models_are_calibrated_side_by_side() {
+    let row = |(n, mut row): (usize, Value)| {
+        (row["output"], row["label"]) = (row["reply"].take(), json!(n % 2 == 0));
+        row
+    };
+    let project = Project::new(&[
+        DATASET,
+        "[[judges]]\nuse = 'rubric'\n[[judges]]\nuse = 'similar'\nthreshold = 0.7",
+        &role("judge", &setting("LIVE_MODEL_URL"), "temperature = 0\nmax_output_tokens = 96"),
+        &role("embedder", &setting("LIVE_EMBEDDER_URL"), "api = 'embeddings'"),
+    ]);
+    let _alone = LIVE_MODEL.lock();
+    let run = project
+        .rows(facts().into_iter().enumerate().map(row))
+        .sealbench("calibrate --concurrency 2")
+        .exits(0);
+    println!("{}", run.stdout);
+
+    for judge in ["rubric", "similar"] {
+        let is_right = |score: &&Value| score["checks"][judge] == score["label"]["passed"];
+        let measures = &run.report()["agreement"]["judges"][judge]["all"];
+        assert_eq!(measures["correct"], run.scores().iter().filter(is_right).count());
+        assert!(measures["cases"] == 8 && measures["ms"]["value"].as_f64() > Some(0.0));
+    }
 }

@@ -83,7 +83,7 @@ pub fn recorded_gpt4() -> Mock {
     })
 }
 
-fn role(name: &str, url: &str, keys: &str) -> String {
+pub fn role(name: &str, url: &str, keys: &str) -> String {
     format!("[models.{name}]\nmodel = 'live'\nbase_url = '{url}'\n{keys}")
 }
 
@@ -96,7 +96,7 @@ fn judging(judge: &str, role: &str, rows: &[Value]) -> Project {
 }
 
 /// Each right reply, then its wrong one.
-fn facts() -> Vec<Value> {
+pub fn facts() -> Vec<Value> {
     let both = FACTS.iter().flat_map(|[input, target, right, wrong]| {
         [(right, wrong), (wrong, right)].map(|(reply, other)| {
             json!({"id": reply, "input": input, "target": target, "reply": reply, "other": other})

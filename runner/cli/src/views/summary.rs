@@ -64,10 +64,13 @@ pub fn summary(run: &SealedRun, plan: &Plan) -> Text {
     if skipped.len() > SKIPPED_SHOWN {
         text.row("skipped", format!("{} more, named in plan.json", skipped.len() - SKIPPED_SHOWN));
     }
-    super::origin::changes(&mut text, report);
+    let is_audit = plan.rescoring().is_some_and(|rescoring| rescoring.audit.is_some());
+    if !is_audit {
+        super::origin::changes(&mut text, report);
+    }
     report.agreement.iter().for_each(|found| super::agreement::agreement(&mut text, found));
     // Where there are labels, a failure may be just what was wanted. An audit has listed its own.
-    let is_listed = plan.is_labelled() || plan.rescoring().is_some_and(|it| it.audit.is_some());
+    let is_listed = plan.is_labelled() || is_audit;
     let is_shown = |trouble: &&Trouble| !is_listed || trouble.outcome == Outcome::Errored;
     let troubles = Vec::from_iter(report.first_troubles.iter().filter(is_shown));
     if !troubles.is_empty() {
