@@ -1,18 +1,41 @@
 //! Intervals and tests, as pure functions. Intervals are two-sided, at 95%.
+//!
+//! [`Paired`] holds two sides' results on the same items. Its [`Test`] goes through [`holm`] to
+//! [`decide`]. [`ClusterSums`] gives one side's score, and [`case_finding`] judges hand-written
+//! cases. `docs/statistics.md` has the methods and their measured error rates.
 
 mod agreement;
+mod bootstrap;
+mod clustered;
+mod drift;
+mod interval;
+mod layout;
 mod moments;
+mod paired;
+mod permutation;
+mod plays;
+mod resolution;
+mod sample;
 
 use statrs::distribution::{Binomial, DiscreteCDF};
 use statrs::statistics::{Data, OrderStatistics};
 
 pub use agreement::Table;
+pub use bootstrap::bootstrap_p;
+pub use clustered::ClusterSums;
 pub use moments::Moments;
+pub use paired::{Finding, Paired, ReplicatePair, Test, decide};
+pub use plays::{CaseFinding, case_finding, pass_all, pass_at};
+pub use resolution::Resolution;
+pub use sample::{holm, quantile, standard_deviation, t_test};
 
 /// The significance level of every test.
 pub const ALPHA: f64 = 0.05;
 
-/// The normal quantile at 1 − [`ALPHA`] / 2.
+/// The share of a distribution that lies below an interval's upper end.
+const UPPER: f64 = 1.0 - ALPHA / 2.0;
+
+/// The normal quantile at [`UPPER`].
 const Z: f64 = 1.959_963_984_540_054;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
