@@ -17,14 +17,42 @@ pub struct Signer {
     pub fingerprint: String,
 }
 
+impl Signer {
+    /// Whether the two have a key or a name in common.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let is_others = |name| other.principals.split(',').any(|theirs| theirs == name);
+        self.fingerprint == other.fingerprint || self.principals.split(',').any(is_others)
+    }
+}
+
 /// Who signed these bytes of a `SEAL`. A signature has no date, so a key must be valid now.
 pub fn check(signature: &Path, allowed_signers: &Path, seal_file: &[u8]) -> Result<Signer, Error> {
     let entries = allowed::read(allowed_signers)?;
-    let signature = read(signature)?;
+    signer(&read(signature)?, &entries, allowed_signers, seal_file)
+}
+
+/// The same, for a signature that is kept as text, of any bytes.
+pub fn check_text(signature: &str, allowed_signers: &Path, signed: &[u8]) -> Result<Signer, Error> {
+    let entries = allowed::read(allowed_signers)?;
+    let signature = SshSig::from_pem(signature).map_err(|_| Error::Wrong)?;
+    signer(&signature, &entries, allowed_signers, signed)
+}
+
+/// Whether a file of allowed signers can be used at all.
+pub fn check_signers(allowed_signers: &Path) -> Result<(), Error> {
+    allowed::read(allowed_signers).map(drop)
+}
+
+fn signer(
+    signature: &SshSig,
+    entries: &[allowed::Entry],
+    allowed_signers: &Path,
+    signed: &[u8],
+) -> Result<Signer, Error> {
     if signature.namespace() != NAMESPACE {
         return Err(Error::Namespace(signature.namespace().chars().take(60).collect()));
     }
-    let (key, fingerprint) = (signature.public_key(), fingerprint_of(&signature));
+    let (key, fingerprint) = (signature.public_key(), fingerprint_of(signature));
     let refuse =
         |why: &str| Error::NotAllowed { fingerprint: fingerprint.clone(), why: why.into() };
     if key.is_certificate() {
@@ -38,7 +66,7 @@ pub fn check(signature: &Path, allowed_signers: &Path, seal_file: &[u8]) -> Resu
         let unlisted = || format!("is not in {}", allowed_signers.display());
         return Err(refuse(&objection.unwrap_or_else(unlisted)));
     };
-    PublicKey::verify(&entry.key, NAMESPACE, seal_file, &signature).map_err(|_| Error::Wrong)?;
+    PublicKey::verify(&entry.key, NAMESPACE, signed, signature).map_err(|_| Error::Wrong)?;
     Ok(Signer { principals: entry.principals.clone(), fingerprint })
 }
 

@@ -10,7 +10,7 @@ mod key;
 
 use std::path::{Path, PathBuf};
 
-pub use check::{Signer, check, fingerprint_in};
+pub use check::{Signer, check, check_signers, check_text, fingerprint_in};
 pub use error::Error;
 pub use key::Key;
 
