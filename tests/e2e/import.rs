@@ -96,6 +96,88 @@ fn requests_are_joined_with_their_responses_and_a_failed_one_is_errored() {
     assert_eq!(run.report()["cut_off"], 1);
 }
 
+/// Imports the rows and judges them by whether the output holds `Paris`.
+fn matched(rows: impl IntoIterator<Item = Value>) -> (Project, Ran, Ran) {
+    let rows = rows.into_iter().zip(1..).map(|(mut row, id)| {
+        (row["id"], row["target"]) = (id.into(), "Paris".into());
+        row
+    });
+    let judge = "[[judges]]\nuse = \"match\"\nmode = \"contains\"\n";
+    let project = Project::new(&[]).rows(rows).file("match.toml", judge);
+    let run = project.sealbench("import data.jsonl --out run");
+    let judged = project.sealbench("rescore run --judges match.toml");
+    (project, run, judged)
+}
+
+#[test]
+fn an_outage_is_errored_however_the_log_spells_it() {
+    let asked = json!({"role": "user", "content": "Capital?"});
+    let earlier = json!({"role": "assistant", "content": "Paris is nice."});
+    let request = json!({"messages": [asked]});
+    let outages = [
+        json!({"request": request, "error": {"message": "overloaded"}}),
+        json!({"request": request, "response": "Bad Gateway", "error": "502"}),
+        json!({"request": request, "response": {"status_code": 502, "body": "Bad Gateway"}}),
+        json!({"request": {"messages": [asked, earlier]}}),
+        json!({"request": {"messages": [asked, earlier]}, "response": null}),
+        json!({"input": "Capital?", "output": "", "error": "timeout"}),
+        json!({"input": "Capital?", "output": null, "error": "timeout"}),
+        json!({"input": "Capital?", "output": null}),
+        json!({"input": "Capital?", "output": "Paris, or", "Error": true}),
+        json!({"messages": [asked, earlier, asked], "error": "timeout"}),
+        json!({"messages": [asked, {"role": "assistant", "content": "", "error": "timeout"}]}),
+        json!({"error": "timeout"}),
+    ];
+    let no_errors = json!([null, false, "", 0, "False", {}, []]);
+    let good = no_errors.as_array().unwrap().iter();
+    let good = good.map(|error| json!({"input": "Capital?", "output": "Paris", "error": error}));
+    let (_project, run, judged) = matched(outages.into_iter().chain(good));
+    assert_eq!(judged.column("outcome"), [&["errored"; 12][..], &["passed"; 7]].concat());
+    assert!(run.events("opened").iter().all(|e| e["item"]["fields"].get("error").is_none()));
+    run.says("overloaded");
+}
+
+#[test]
+fn a_reply_that_is_logged_apart_is_the_one_judged() {
+    let prefilled = json!({"messages": chat("Capital?", "It is")});
+    let asked = json!([{"role": "user", "content": "Capital?"}]);
+    let message = json!({"role": "assistant", "content": [{"type": "text", "text": "Paris"}],
+        "usage": {"input_tokens": 9, "output_tokens": 3}});
+    let (_project, run, judged) = matched([
+        json!({"messages": chat("Capital?", "Paris"), "response": message}),
+        json!({"request": prefilled, "response": message}),
+        json!({"messages": asked, "output": "Paris"}),
+        json!({"input": "Capital?", "response": "Paris"}),
+        json!({"request": {"messages": chat("Capital?", "Paris or")}, "output": ""}),
+    ]);
+    assert_eq!(judged.column("outcome"), ["passed", "passed", "passed", "passed", "failed"]);
+    assert_eq!(texts(&run)[..5], ["Capital?", "Paris", "Capital?", "It is", "Paris"]);
+    assert_eq!(run.events("recalled")[0]["answer"]["usage"]["input"], 9);
+}
+
+#[test]
+fn a_tables_json_cells_become_fields_and_its_score_and_words_do_not() {
+    let table = r#"conversation,role,content,facts,secrets,flashback,story_time,note,label
+1,assistant,"{""a"": 1}","{""eyes"": ""grey""}","[""key""]",true,3,1.10,pass"#;
+    let sql = r#"SELECT 1 AS conversation, 'assistant' AS role, '{"a": 1}' AS content,
+        '{"eyes": "grey"}' AS facts, '["key"]' AS secrets, 'true' AS flashback, 3 AS story_time,
+        '1.10' AS note"#;
+    let database = std::fs::read(repository().join("tests/support/notes.db")).unwrap();
+    let project = Project::new(&[]).file("chat.csv", table).file("app.db", database);
+    let fields = json!({"facts": {"eyes": "grey"}, "secrets": ["key"], "flashback": true,
+        "story_time": 3, "note": "1.10"});
+    for run in [project.sealbench("import chat.csv --score label"), query(&project, sql)] {
+        let run = run.exits(0);
+        assert_eq!(run.events("record")[0]["fields"], fields);
+        assert_eq!(texts(&run), ["{\"a\": 1}"]);
+    }
+    // JSON can spell an object, so its text is meant as text.
+    let row = json!({"conversation": 1, "role": "user", "content": "Hi", "note": "[1]"});
+    project.write_lines("chat.jsonl", [row]);
+    let run = project.sealbench("import chat.jsonl").exits(0);
+    assert_eq!(run.events("record")[0]["fields"], json!({"note": "[1]"}));
+}
+
 #[test]
 fn one_conversation_may_be_an_object_or_a_list_of_messages() {
     let project = Project::new(&[]);

@@ -19,6 +19,16 @@ pub fn unquoted(value: Value, name: &str) -> Result<Value, String> {
     }
 }
 
+/// Makes a cell the JSON value that it spells. A number that would be respelled, as a long id or
+/// the version `1.10` would, stays text.
+pub fn restore(cell: &mut Value) {
+    match unquoted(cell.clone(), "a cell") {
+        Ok(Value::Number(number)) if *cell == *number.to_string() => *cell = number.into(),
+        Ok(value @ (Value::Object(_) | Value::Array(_) | Value::Bool(_))) => *cell = value,
+        _ => {}
+    }
+}
+
 pub fn take_list(fields: &mut Map<String, Value>, name: &str) -> Result<Vec<Value>, String> {
     match unquoted(fields.shift_remove(name).unwrap_or_default(), name)? {
         Value::Array(values) => Ok(values),

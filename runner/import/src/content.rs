@@ -4,6 +4,7 @@ use sealbench_endpoint::split_thinking;
 use sealbench_record::as_text;
 use serde_json::Value;
 
+use crate::result_block::is_result_block;
 use crate::tools::{SourceCall, read_call};
 
 #[derive(Default)]
@@ -24,10 +25,32 @@ impl Content {
             }
             block if is_block(block) => read.add_block(block)?,
             Value::Null => {}
-            // A tool's result is often data.
             data => read.text = data.to_string(),
         }
         Ok(read)
+    }
+
+    /// A tool's result is often data, which is kept as its JSON.
+    pub fn read_result(content: &Value) -> Result<Self, String> {
+        let mut read = Self::default();
+        match content {
+            Value::Array(parts) if parts.iter().any(is_result_block) => {
+                for part in parts {
+                    read.add_result_part(part)?;
+                }
+            }
+            Value::Null => {}
+            whole => read.add_result_part(whole)?,
+        }
+        Ok(read)
+    }
+
+    fn add_result_part(&mut self, part: &Value) -> Result<(), String> {
+        if part.is_string() || is_result_block(part) {
+            return self.add_block(part);
+        }
+        self.add_text(&part.to_string());
+        Ok(())
     }
 
     pub fn add_text(&mut self, text: &str) {
@@ -41,9 +64,9 @@ impl Content {
         self.add_text(&format!("[{what}: not imported]"));
     }
 
-    /// Moves a leading `<think>` section out of the text. A chat template may hold the first tag.
+    /// Moves a leading `<think>` section out of the text.
     pub fn set_thinking_apart(&mut self) {
-        if let (Some(thinking), answer) = split_thinking(&self.text) {
+        if let (Some(thinking), answer) = split_leading_thinking(&self.text) {
             self.reasoning.push(thinking.into());
             self.text = answer.into();
         }
@@ -74,7 +97,7 @@ impl Content {
             }
             _ if kind.ends_with("tool_result") => {
                 let id = as_text(&block["tool_use_id"]).map(String::from);
-                let result = Self::read(&block["content"])?.text;
+                let result = Self::read_result(&block["content"])?.text;
                 let mark = if block["is_error"] == true { "[error] " } else { "" };
                 self.results.push((id, format!("{mark}{result}")));
             }
@@ -85,6 +108,11 @@ impl Content {
         }
         Ok(())
     }
+}
+
+/// Whoever logged a text has parsed it already, so a closing tag alone is part of its prose.
+pub fn split_leading_thinking(text: &str) -> (Option<&str>, &str) {
+    if text.trim_start().starts_with("<think>") { split_thinking(text) } else { (None, text) }
 }
 
 fn is_block(value: &Value) -> bool {

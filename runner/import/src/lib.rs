@@ -5,12 +5,14 @@
 
 mod cell;
 mod content;
+mod conversation;
 mod inspect;
 mod kind;
 mod log;
 mod message;
 mod play;
 mod reply;
+mod result_block;
 mod rows;
 mod score;
 mod spool;

@@ -33,7 +33,7 @@ pub fn read_message(message: Value, pairing: &mut Pairing) -> Result<Vec<Said>, 
     let turn = take_turn(&mut message)?;
     let perceived_by = take_perceivers(&mut message)?;
 
-    let mut content = take_content(&mut message)?;
+    let mut content = take_content(&mut message, role)?;
     if !had_content && content.text.is_empty() && content.calls.is_empty() {
         return Err("it has no `content`".into());
     }
@@ -41,9 +41,6 @@ pub fn read_message(message: Value, pairing: &mut Pairing) -> Result<Vec<Said>, 
         return Err(format!("it has more than {MAX_CALLS} tool calls or results"));
     }
     let is_reply = role == Some(speaker::ASSISTANT);
-    if is_reply {
-        content.set_thinking_apart();
-    }
     let record = |message| Record {
         model: character.is_none().then(|| SUBJECT.into()),
         message,
@@ -78,8 +75,16 @@ pub fn read_message(message: Value, pairing: &mut Pairing) -> Result<Vec<Said>, 
     Ok(said)
 }
 
-fn take_content(message: &mut Map<String, Value>) -> Result<Content, String> {
-    let mut content = Content::read(&message.shift_remove("content").unwrap_or_default())?;
+/// What a reply says and calls, however it is spelled.
+pub fn gist(reply: &Value) -> Option<Content> {
+    let mut reply = reply.as_object()?.clone();
+    reply.retain(|_, value| !value.is_null());
+    take_content(&mut reply, Some(speaker::ASSISTANT)).ok()
+}
+
+fn take_content(message: &mut Map<String, Value>, role: Option<&str>) -> Result<Content, String> {
+    let read = if role == Some(speaker::TOOL) { Content::read_result } else { Content::read };
+    let mut content = read(&message.shift_remove("content").unwrap_or_default())?;
     if let Some(refusal) = message.shift_remove("refusal") {
         content.add_text(&Content::read(&refusal)?.text);
     }
@@ -98,10 +103,13 @@ fn take_content(message: &mut Map<String, Value>) -> Result<Content, String> {
     for call in calls.into_iter().chain(message.shift_remove("function_call")) {
         content.calls.push(read_call(&call)?);
     }
+    if role == Some(speaker::ASSISTANT) {
+        content.set_thinking_apart();
+    }
     Ok(content)
 }
 
-fn known_role(role: &str) -> Result<&'static str, String> {
+pub fn known_role(role: &str) -> Result<&'static str, String> {
     match &*role.to_lowercase() {
         "system" | "developer" => Ok(speaker::SYSTEM),
         "user" | "human" => Ok(speaker::USER),

@@ -1,16 +1,17 @@
 //! A conversation, as the play that the door would have recorded.
 
-use sealbench_record::{Call, CallOptions, Ending, Request, SUBJECT, Stage, as_text, speaker};
+use sealbench_record::{Call, CallOptions, Ending, Request, SUBJECT, Stage, speaker};
 use serde_json::{Map, Value, json};
 
 use crate::cell::{is_given, take_list, unquoted};
+use crate::conversation::take_messages;
 use crate::message::{Said, read_message};
 use crate::tools::{Pairing, read_tool};
 
 /// Each reply lists the messages before it, so the work grows with the square of this.
 pub const MAX_MESSAGES: usize = 20_000;
 
-/// Takes the conversation out of a row: `messages` or `output`, and `system`, `tools` and `state`.
+/// Takes the conversation out of a row: `messages`, `output`, `system`, `tools` and `state`.
 ///
 /// An `input` beside an `output` is the user's message, and stays among the fields.
 pub fn play_of(fields: &mut Map<String, Value>) -> Result<Stage, String> {
@@ -55,26 +56,6 @@ pub fn play_of(fields: &mut Map<String, Value>) -> Result<Stage, String> {
         stage.records.push(record);
     }
     Ok(stage)
-}
-
-fn take_messages(fields: &mut Map<String, Value>) -> Result<Vec<Value>, String> {
-    let has_messages = fields.get("messages").is_some_and(is_given);
-    let messages = take_list(fields, "messages")?;
-    if has_messages {
-        return if messages.is_empty() { Err("`messages` is empty".into()) } else { Ok(messages) };
-    }
-    let output = fields.shift_remove("output").filter(|output| !output.is_null());
-    let output = output.ok_or("there is no conversation: it needs `messages`, or an `output`")?;
-    let output = as_text(&output).ok_or("`output` is not text")?;
-    let input = fields.get("input").filter(|input| is_given(input));
-    let mut messages = match input {
-        Some(Value::Array(messages)) if messages.iter().all(|m| m.get("role").is_some()) => {
-            messages.clone()
-        }
-        _ => Vec::from_iter(input.map(|input| json!({ "role": speaker::USER, "content": input }))),
-    };
-    messages.push(json!({ "role": speaker::ASSISTANT, "content": output }));
-    Ok(messages)
 }
 
 /// A reply begins a turn unless it follows a tool's result, and what led up to it has its turn.

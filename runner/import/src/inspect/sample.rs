@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 use super::files::Room;
 use super::lenient::MAX_PART_MB;
 use crate::cell::is_given;
+use crate::content::split_leading_thinking;
 use crate::play_of;
 
 const ATTACHMENT: &str = "attachment://";
@@ -127,9 +128,9 @@ impl Sample {
         play.why_ended = self.limit["type"].as_str().map(|kind| format!("{kind:.40} limit"));
         let broke = |message| Some(Ending::Broke(Breakage { cause: Cause::Plugin, message }));
         // A solver may set the answer without a message.
-        let completion = self.output["completion"].as_str().filter(|text| {
-            !text.is_empty() && *text != play.last_reply() && !text.contains("</think>")
-        });
+        let completion = (self.output["completion"].as_str())
+            .map(|text| split_leading_thinking(text).1)
+            .filter(|text| !text.is_empty() && *text != play.last_reply());
         play.ending = match self.error["message"].as_str() {
             Some(message) if message.starts_with("CancelledError") => None,
             Some(message) => broke(message.into()),
@@ -188,4 +189,20 @@ fn drop_bookkeeping(message: &mut Value) {
 
 fn has_something(value: &Value) -> bool {
     is_given(value) && *value != json!({}) && *value != json!([])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_solvers_answer_loses_only_its_leading_thinking() {
+        for (completion, answer) in
+            [("Use </think>.", "Use </think>."), ("<think>5?</think>7", "7")]
+        {
+            let sample = json!({"input": "Hi", "output": {"completion": completion}});
+            let play = serde_json::from_value::<Sample>(sample).unwrap().play().unwrap();
+            assert_eq!(play.output(), Some(answer));
+        }
+    }
 }

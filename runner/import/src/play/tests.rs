@@ -87,7 +87,7 @@ fn a_tool_that_the_provider_ran_stays_out_of_the_reply() {
         {"type": "text", "text": "Found."},
     ]}]}));
     let play = play.unwrap();
-    assert_eq!(lines(&play), ["1 assistant: Found.", "1 tool: {\"type\":\"hit\"}"]);
+    assert_eq!(lines(&play), ["1 assistant: Found.", "1 tool: [{\"type\":\"hit\"}]"]);
     assert_eq!(play.records[1].message.tool_call_id.as_deref(), Some("call_1"));
 }
 
@@ -124,6 +124,65 @@ fn an_output_is_one_turn_and_its_input_stays() {
     assert_eq!(lines(&play_of(&mut row).unwrap()), ["1 user: 2+2?", "1 assistant: 4"]);
     assert_eq!(Value::from(row), json!({"input": "2+2?"}));
     assert_eq!(lines(&read(json!({"output": ""})).unwrap()), ["1 assistant: "]);
+}
+
+#[test]
+fn an_output_follows_the_messages_unless_they_end_with_it() {
+    let asked = json!({"role": "user", "content": "2+2?"});
+    let reply = json!({"role": "AI", "content": "<think>Easy.</think>4"});
+    for (messages, output) in
+        [(json!([asked]), "4"), (json!([asked, reply]), "4"), (json!([asked, reply]), "")]
+    {
+        let play = read(json!({"messages": messages, "output": output})).unwrap();
+        assert_eq!(lines(&play), ["1 user: 2+2?", "1 assistant: 4"]);
+    }
+    let prefill = json!({"role": "assistant", "content": "It is"});
+    let play = read(json!({"messages": [asked, prefill], "output": " 4"})).unwrap();
+    assert_eq!((play.records.len(), play.output()), (3, Some(" 4")));
+    let refused = read(json!({"messages": [asked], "output": {"sum": 4}}));
+    assert_eq!(refused.err().as_deref(), Some("`output` is not text"));
+}
+
+#[test]
+fn only_a_leading_think_tag_is_reasoning() {
+    for (output, text, reasoning) in [
+        ("Paris. It ends with </think>.", "Paris. It ends with </think>.", None),
+        ("Use <think> and </think>.", "Use <think> and </think>.", None),
+        ("\n<think>Hm.</think>End with </think>.", "End with </think>.", Some("Hm.")),
+    ] {
+        let play = read(json!({"output": output})).unwrap();
+        assert_eq!((play.output(), play.records[0].reasoning.as_deref()), (Some(text), reasoning));
+    }
+}
+
+#[test]
+fn a_tools_data_is_kept_whole_and_its_blocks_are_read() {
+    let assert_reads = |content: Value, expected: &str| {
+        let block = json!({"type": "tool_result", "tool_use_id": "x", "content": content});
+        let messages =
+            json!([{"role": "tool", "content": content}, {"role": "user", "content": [block]}]);
+        let records = read(json!({"messages": messages})).unwrap().records;
+        assert_eq!(Vec::from_iter(records.iter().map(|r| &r.message.text)), [expected; 2]);
+    };
+    for data in [
+        json!([{"type": "file", "name": "paris.txt"}, {"type": "dir", "name": "src"}]),
+        json!({"type": "image", "width": 3}),
+        json!([{"type": "document", "source": "wiki"}]),
+        json!([{"type": "text", "name": "a.txt"}]),
+        json!([{"type": "text", "text": "Hi", "author": "Tom"}]),
+        json!([{"type": "reasoning", "score": 3}, {"type": "tool_use", "count": 2}]),
+        json!(["a", "b"]),
+        json!([]),
+    ] {
+        assert_reads(data.clone(), &data.to_string());
+    }
+    let blocks = json!([
+        {"type": "text", "text": "Look."},
+        {"type": "image", "source": {"type": "base64", "data": "AAAA"}},
+        {"type": "file", "file": {"file_data": "AAAA"}},
+        {"type": "file"},
+    ]);
+    assert_reads(blocks, "Look.\n[image: not imported]\n[file: not imported]\n{\"type\":\"file\"}");
 }
 
 /// JSON of any shape, made of the words that messages use.

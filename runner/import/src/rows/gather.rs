@@ -9,7 +9,7 @@ use sealbench_record::as_text;
 use sealbench_suite::Row;
 use serde_json::Value;
 
-use crate::cell::is_given;
+use crate::cell::{is_given, restore};
 use crate::play::MAX_MESSAGES;
 
 const IDS: [&str; 2] = ["conversation", "conversation_id"];
@@ -25,6 +25,17 @@ const OF_A_MESSAGE: [&str; 9] = [
     "name",
     "tool_calls",
     "tool_call_id",
+];
+/// Columns that hold words, even where those look like JSON.
+const PROSE: [&str; 8] = [
+    "content",
+    "speaker",
+    "name",
+    "model",
+    "refusal",
+    "reasoning_content",
+    "reasoning",
+    "thinking",
 ];
 const MAX_CONVERSATION_MB: usize = 64;
 
@@ -95,6 +106,7 @@ impl Gathered {
     pub fn finish(
         self,
         score: Option<&str>,
+        is_table: bool,
     ) -> io::Result<impl Iterator<Item = io::Result<(u64, Row)>>> {
         let file = self.file.into_inner()?;
         Ok(self.conversations.into_iter().map(move |conversation| {
@@ -114,6 +126,11 @@ impl Gathered {
                 message.retain(|name, value| {
                     !IDS.contains(&name.as_str()) && (name == "content" || is_given(value))
                 });
+                if is_table {
+                    let cells =
+                        message.iter_mut().filter(|(name, _)| !PROSE.contains(&name.as_str()));
+                    cells.for_each(|(_, cell)| restore(cell));
+                }
                 messages.push(Value::Object(message));
             }
             whole.insert("messages".into(), messages.into());

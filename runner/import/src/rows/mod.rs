@@ -1,6 +1,7 @@
 //! Logs of rows, each a conversation or one message: JSON, CSV, or the result of a query.
 
 mod exchange;
+mod failure;
 mod gather;
 
 use std::collections::HashMap;
@@ -17,6 +18,7 @@ use serde_json::Value;
 
 use self::gather::Gathered;
 use crate::cell::is_given;
+use crate::conversation::has_messages;
 use crate::kind::{Kind, open_text};
 use crate::log::{About, Reading};
 use crate::play_of;
@@ -59,8 +61,9 @@ pub fn read(kind: Kind, reading: &mut Reading, problems: &mut Problems) -> io::R
         (Kind::Table, _) => read_rows(path, "", &["id"], problems, &mut on_row).map(|_| "table")?,
         _ => read_json_rows(path, "", problems, &mut on_row).map(|_| "JSON conversations")?,
     };
+    let is_table = matches!(kind, Kind::Table | Kind::Database);
     for conversation in
-        std::mem::replace(&mut rows.messages, Gathered::new()?).finish(options.score)?
+        std::mem::replace(&mut rows.messages, Gathered::new()?).finish(options.score, is_table)?
     {
         let (line, row) = conversation?;
         rows.add(line, row, problems)?;
@@ -139,7 +142,7 @@ impl Rows<'_, '_> {
 /// Headers and columns come in any case.
 fn with_known_names(row: Row, score: Option<&str>) -> Row {
     const KNOWN: &str = "id messages input output system tools state target tags replicate request \
-                         response conversation conversation_id role speaker content turn \
+                         response error conversation conversation_id role speaker content turn \
                          perceived_by fields tool_calls tool_call_id";
     let absent = KNOWN.split(' ').chain(score).filter(|name| !row.contains_key(*name));
     let mut absent = Vec::from_iter(absent);
@@ -151,8 +154,11 @@ fn with_known_names(row: Row, score: Option<&str>) -> Row {
 }
 
 fn take_play(row: &mut Row) -> Result<Stage, Mistake> {
-    let read = exchange::join(row).and_then(|failure| Ok((failure, play_of(row)?)));
-    let (failure, mut play) = read.map_err(|why| (why, SHAPE.into()))?;
+    let mistake = |why| (why, SHAPE.into());
+    let failure = exchange::join(row).map_err(mistake)?;
+    // A failed call may have left nothing but its id.
+    let is_bare = failure.is_some() && !has_messages(row) && !row.contains_key("output");
+    let mut play = if is_bare { Stage::default() } else { play_of(row).map_err(mistake)? };
     if let Some(message) = failure {
         play.ending = Some(Ending::Broke(Breakage { cause: Cause::Endpoint, message }));
     }
