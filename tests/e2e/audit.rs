@@ -1,13 +1,13 @@
-//! The `audit` judge and command, and the story world that measures them.
+//! The `audit` judge and command.
+
+mod scopes;
+mod world;
 
 use std::collections::BTreeSet;
-use std::fs;
 
 use serde_json::{Value, json};
 
 use crate::support::*;
-
-const FIXTURE: &str = "fixtures/story";
 
 /// Speaker, turn, audience and text.
 type Line<'a> = (&'a str, u32, &'a [&'a str], &'a str);
@@ -55,63 +55,6 @@ fn metric(run: &Ran, name: &str) -> Option<f64> {
     run.scores()[0]["metrics"][format!("audit/{name}")].as_f64()
 }
 
-fn records(request: &Request) -> Vec<Value> {
-    serde_json::from_str::<Value>(request.prompt()).unwrap()["records"].as_array().unwrap().clone()
-}
-
-fn numbers(request: &Request) -> Vec<u64> {
-    records(request).iter().map(|record| record["record"].as_u64().unwrap()).collect()
-}
-
-fn fixture(name: &str) -> Value {
-    toml::from_str(&fs::read_to_string(repository().join(FIXTURE).join(name)).unwrap()).unwrap()
-}
-
-#[test]
-fn the_program_makes_exactly_the_findings_of_its_cases_and_no_false_alarm_on_any() {
-    let command = format!("calibrate {} --json", repository().join(FIXTURE).display());
-    let report = Project::new(&[]).sealbench(&command).exits(0).json();
-
-    for judge in ["program", "hybrid"] {
-        let measured = &report["agreement"]["judges"][judge];
-        let decided = &measured["tags"]["program"];
-        assert_eq!([&decided["cases"], &decided["exact"]], [28, 28], "{judge}");
-        assert_eq!(measured["all"]["precision"]["value"], 1.0);
-        assert_eq!(measured["all"]["false_alarms"]["value"], 0.0);
-        assert_eq!([&measured["all"]["errored"], &measured["all"]["abstained"]], [0, 0]);
-    }
-}
-
-#[test]
-fn both_languages_have_the_same_structure_and_plant_every_error() {
-    let shapes = |entries: &Value| {
-        let keys = ["record", "role", "speaker", "turn", "perceived_by"];
-        let entries = entries.as_array().into_iter().flatten();
-        Vec::from_iter(entries.map(|entry| keys.map(|key| entry[key].clone())))
-    };
-    let [english, chinese] = ["world.en.toml", "world.zh.toml"].map(fixture);
-    assert_eq!(shapes(&english["messages"]), shapes(&chinese["messages"]));
-
-    let files = fs::read_dir(repository().join(FIXTURE).join("cases")).unwrap();
-    let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
-    let names = BTreeSet::from_iter(names.map(|name| name["en-".len()..].to_string()));
-    let mut planted = BTreeSet::new();
-    for name in &names {
-        let [english, chinese] = ["en", "zh"].map(|it| fixture(&format!("cases/{it}-{name}")));
-        assert_eq!(shapes(&english["edits"]), shapes(&chinese["edits"]), "{name}");
-        assert_eq!(english["findings"], chinese["findings"], "{name}");
-        assert_eq!([&english["base"], &chinese["base"]], ["world.en.toml", "world.zh.toml"]);
-        let finding = english["findings"][0].as_str().and_then(|it| it.split_once(" ["));
-        planted.extend(finding.map(|(error, _)| error.to_string()));
-    }
-    assert!(
-        names.len() >= 20
-            && names.contains("paraphrase.toml")
-            && names.contains("translation.toml")
-    );
-    assert_eq!(planted.len(), 8);
-}
-
 #[test]
 fn each_distinct_error_costs_its_penalty() {
     let model = finding([
@@ -132,69 +75,31 @@ fn each_distinct_error_costs_its_penalty() {
 #[test]
 fn an_error_without_its_proof_is_rejected_with_the_reason() {
     let model = finding([
-        ("drift", 4, "blue"),
-        ("contradiction", 99, "blue"),
+        ("contradiction", 4, "."),
         ("contradiction", 2, "I look"),
         ("contradiction", 5, "blue"),
         ("contradiction", 4, " "),
     ]);
     let run = audit(&played(&STORY), &model, "")
-        .says("drift [4] \"blue\": it is not on this dimension's list")
-        .says("contradiction [99] \"blue\": there is no such record in scope")
+        .says("contradiction [4] \".\": the quote is too short")
         .says("contradiction [2] \"I look\": that record is context")
         .says("contradiction [5] \"blue\": the quote is not in that record")
         .says("contradiction [4] \"\": the quote is empty");
 
-    assert_eq!([metric(&run, "consistency"), metric(&run, "rejected")], [Some(100.0), Some(5.0)]);
+    assert_eq!([metric(&run, "consistency"), metric(&run, "rejected")], [Some(100.0), Some(4.0)]);
     assert_eq!(run.column("outcome"), ["passed"]);
 }
 
 #[test]
 fn an_error_that_the_program_and_the_model_both_find_counts_once() {
     let project = played(&[STORY[1], ("assistant", 1, &[], "Player: \"Farewell, all of you.\"")]);
+    let criteria = project.sealbench("audit --print-criteria").stdout;
+    project.write("mine.toml", format!("player = 'Wren'\n{criteria}"));
     let claim = ("speaking for the player", 2, "Farewell");
-    let run =
-        audit(&project, &Mock::playing([naming([]), naming([claim])]), "").says("1 duplicate");
+    let model = Mock::playing([naming([]), naming([claim])]);
+    let run = audit(&project, &model, "--criteria mine.toml").says("1 duplicate");
 
     assert_eq!([metric(&run, "persona"), metric(&run, "fallbacks")], [Some(85.0), Some(2.0)]);
-}
-
-#[test]
-fn a_character_s_scope_sends_and_counts_only_what_it_perceived() {
-    let project = played(&STORY);
-    for (name, sent, found) in [("Cy", &[1, 2, 4, 5, 6][..], 0), ("Bo", &[1, 2, 3, 4, 5, 6], 1)] {
-        let model = finding([("fabrication", 3, "gold")]);
-        let run = audit(&project, &model, &format!("--mode model --scope character:{name}"));
-
-        assert_eq!((findings(&run).len(), model.count()), (found, 4));
-        for request in model.requests() {
-            assert_eq!(numbers(&request), sent);
-            assert_eq!(request.body.to_string().contains("gold"), found == 1);
-        }
-    }
-}
-
-#[test]
-fn a_turn_is_sent_with_what_came_before_and_only_it_can_be_cited() {
-    let claims =
-        [("fabrication", 3, "gold"), ("contradiction", 4, "blue"), ("timeline", 6, "left")];
-    let model = finding(claims);
-    let run = audit(&played(&STORY), &model, "--scope turn:2");
-
-    assert_eq!(numbers(&model.requests()[0]), [1, 2, 3, 4, 5]);
-    assert_eq!(findings(&run), ["contradiction [4]"]);
-    assert_eq!(metric(&run, "rejected"), Some(2.0));
-}
-
-#[test]
-fn a_slip_in_the_scope_is_refused_and_what_an_episode_lacks_is_abstained_on() {
-    let (project, model) = (played(&STORY), finding([]));
-
-    audit(&project, &model, "--scope turn:two").exits(2).says("`turn:two` is not a scope");
-    let no_turn = audit(&project, &model, "--scope turn:9").says("there is no turn 9");
-    let no_one = audit(&project, &model, "--scope character:Dee").says("no record names `Dee`");
-    assert_eq!([no_turn.column("outcome"), no_one.column("outcome")], [["abstained"]; 2]);
-    assert_eq!(model.count(), 0);
 }
 
 #[test]
@@ -250,7 +155,24 @@ fn a_reply_that_is_not_valid_is_asked_for_again_and_then_is_an_error() {
 
     let broken = Mock::playing([Reply::text("Looks fine.")]);
     let run = audit(&project, &broken, "").exits(3).says("no valid reply on `consistency`");
-    assert_eq!((run.column("outcome"), broken.count()), (vec!["errored".into()], 3));
+    assert_eq!((run.column("outcome"), broken.count()), (vec!["errored".into()], 9));
+}
+
+#[test]
+fn a_broken_dimension_is_unscored_and_an_error_in_another_still_fails_the_episode() {
+    let model =
+        Mock::new(|request| match request.body.to_string().contains("Dimension: persona") {
+            true => naming([("drift", 4, "blue")]),
+            false => naming([("its name", 0, "blue")]),
+        });
+    let run = audit(&played(&STORY), &model, "")
+        .says("memory: not scored, as the model gave no valid reply on `memory`");
+
+    assert_eq!(
+        (run.column("outcome"), findings(&run)),
+        (vec!["failed".into()], vec!["drift [4]".into()])
+    );
+    assert_eq!([metric(&run, "memory"), metric(&run, "persona")], [None, Some(90.0)]);
 }
 
 #[test]
@@ -260,8 +182,7 @@ fn edited_criteria_set_the_penalties_and_a_score_stops_at_0() {
     let edited =
         printed.replace("penalty = 15", "penalty = 60").replace("\"contradiction\"", "\"retcon\"");
     project.write("mine.toml", edited);
-    let model =
-        finding([("retcon", 4, "blue"), ("retcon", 5, "绿色"), ("contradiction", 6, "left")]);
+    let model = finding([("retcon", 4, "blue"), ("retcon", 5, "绿色"), ("retcon", 6, "right")]);
     let run = audit(&project, &model, "--criteria mine.toml");
 
     assert_eq!(findings(&run), ["retcon [4]", "retcon [5]"]);
@@ -272,7 +193,7 @@ fn edited_criteria_set_the_penalties_and_a_score_stops_at_0() {
 fn a_live_game_is_audited_with_no_model_by_a_criteria_file() {
     let suite = "[[cases]]\nid = 'a'\ngoal = 'Leave.'\n[models.player]\nstub = 'player.jsonl'\n\
         [scenario]\nuse = 'player'\nsees = 'conversation'\nturns = 2\n\
-        [[judges]]\nuse = 'audit'\nmode = 'program'\nmodels = []\nfiles = ['mine.toml']";
+        [[judges]]\nuse = 'audit'\nmode = 'program'\nplayer = 'Wren'\nmodels = []\nfiles = ['mine.toml']";
     let criteria = "[[dimensions]]\nname = 'freshness'\n[[dimensions.errors]]\nname = 'loop'\n\
         description = 'The same again.'\npenalty = 30\nprogram = 'repeats'";
     let reply = "You stand in a narrow hall whose dusty portraits follow every step that you take.";

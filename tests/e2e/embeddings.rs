@@ -146,10 +146,12 @@ fn a_bad_label_is_found_before_any_call() {
 }
 
 #[test]
-fn a_limit_that_cuts_a_ranking_short_gives_no_figures() {
-    let project = example();
-    project.suite(&[&project.read("suite.toml"), "[limits.episode]\ncalls = 2"]);
-    assert_eq!(project.run("").column("outcome"), ["measured", "measured", "abstained"]);
+fn a_ranking_that_cannot_fit_its_limit_sends_nothing_and_names_it() {
+    let (model, texts) = (embedder(), Vec::from_iter((0..130).map(|n| format!("ticket {n}"))));
+    let project = ranking(RERANKS, "api = 'rerank'", &model);
+    let run = project.rows([json!({"texts": texts, "target": [[0, 1]]})]).run("").exits(3);
+    run.says("at least 650 calls, and the limit leaves 500: raise `calls` under [limits.episode]");
+    assert_eq!(model.count(), 0);
 }
 
 #[test]

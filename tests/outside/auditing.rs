@@ -48,6 +48,8 @@ fn tau_bench_s_conversations_are_audited_with_quotes_that_are_checked() {
         let claim = |error, quote| json!({"record": reply["record"], "quote": quote, "why": "A test.", "error": error});
         let start = String::from_iter(reply["text"].as_str().unwrap().chars().take(30));
         let errors = [claim("contradiction", &*start), claim("fabrication", "Nobody said this.")];
+        let is_asked = request.body.to_string().contains("Dimension: consistency");
+        let errors = if is_asked { &errors[..] } else { &[] };
         Reply::text(&json!({"can_judge": true, "errors": errors}).to_string())
     });
     let run = tau_bench().sealbench(&format!("audit played --model m --base-url {}", model.url()));
@@ -64,8 +66,8 @@ fn tau_bench_s_conversations_are_audited_with_quotes_that_are_checked() {
     }
 }
 
-#[test]
-fn a_real_model_s_audit_counts_only_what_it_can_quote() {
+/// Audits a short story, and holds each error that counts against it. Returns their quotes.
+fn quotes_of_an_audit(url: &str) -> Vec<String> {
     let project = Project::new(&[]);
     let said = [
         ("user", "What colour is the door?"),
@@ -76,22 +78,47 @@ fn a_real_model_s_audit_counts_only_what_it_can_quote() {
     let messages = said.map(|(role, content)| json!({"role": role, "content": content}));
     project.write_lines("log.jsonl", [json!({"messages": messages})]);
     project.sealbench("import log.jsonl --out played").exits(0);
-    project.write(
-        "live.toml",
-        role("judge", &setting("LIVE_MODEL_URL"), "temperature = 0\nmax_output_tokens = 200"),
-    );
-    let _alone = LIVE_MODEL.lock();
+    project.write("live.toml", role("judge", url, "temperature = 0\nmax_output_tokens = 200"));
     let run = project.sealbench("audit played --models live.toml");
     println!("{}", run.stdout);
 
     // A model this small may give no valid reply, which must then be no verdict.
     assert!(run.report()["usage"]["calls"].as_u64() >= Some(3));
     assert!(run.breakages().iter().all(|why| why.contains("no valid reply")));
-    for judged in run.events("judged") {
-        let cites = judged["verdict"]["cites"].as_array().cloned().unwrap_or_default();
-        assert!(cites.iter().all(|record| record == 2 || record == 4), "{judged}");
-        assert_eq!(judged["verdict"]["decision"] == "passed", cites.is_empty());
+    let letters =
+        |text: &str| String::from_iter(text.to_lowercase().chars().filter(|c| c.is_alphanumeric()));
+    let mut quotes = Vec::new();
+    let judged = run.events("judged");
+    assert_eq!(judged.len() + run.breakages().len(), 1);
+    for verdict in judged.iter().map(|judged| &judged["verdict"]) {
+        let checks = verdict["checks"].as_array().cloned().unwrap_or_default();
+        assert_eq!(verdict["decision"] == "failed", !checks.is_empty());
+        for check in checks {
+            let (_, record) = check["name"].as_str().unwrap().rsplit_once('[').unwrap();
+            let record: usize = record.trim_end_matches(']').parse().unwrap();
+            let (quote, _) = check["reason"].as_str().unwrap().split_once("\": ").unwrap();
+            let ((speaker, text), quote) = (said[record - 1], letters(quote));
+            assert!(speaker == "assistant" && !quote.is_empty(), "{check}");
+            assert!(letters(text).contains(&quote), "{check}");
+            quotes.push(quote);
+        }
     }
+    quotes
+}
+
+#[test]
+fn a_real_model_s_audit_counts_only_what_it_can_quote() {
+    // A real model may claim nothing, so one that is known to goes first.
+    let claim = |record, quote| json!({"record": record, "quote": quote, "why": "A test.", "error": "contradiction"});
+    let claims = [json!([claim(4, "blue door"), claim(2, "green door")]), json!([])];
+    let known = Mock::playing(
+        claims.map(|errors| Reply::text(&json!({"can_judge": true, "errors": errors}).to_string())),
+    );
+    assert_eq!(quotes_of_an_audit(&known.url()), ["bluedoor"]);
+
+    let url = setting("LIVE_MODEL_URL");
+    let _alone = LIVE_MODEL.lock();
+    println!("quotes of the real model that were checked: {:?}", quotes_of_an_audit(&url));
 }
 
 #[test]

@@ -44,6 +44,13 @@ pub struct ErrorKind {
     pub program: Option<Check>,
 }
 
+impl Dimension {
+    pub fn error(&self, name: &str) -> Option<&ErrorKind> {
+        let name = fold(name);
+        self.errors.iter().find(|kind| fold(&kind.name) == name)
+    }
+}
+
 /// `source` names the text in an error.
 pub fn parse(source: &str, text: &str) -> Result<Vec<Dimension>, Finding> {
     let unreadable = |error: toml::de::Error| {

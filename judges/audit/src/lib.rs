@@ -4,9 +4,12 @@
 //! dimension of the criteria, the checks of [`program`] and an [`Examiner`] make claims, and a
 //! [`Tally`] decides which of them count.
 
+mod attribution;
 mod criteria;
 mod examiner;
+mod fields;
 mod program;
+mod prompt;
 mod report;
 mod scope;
 mod settings;
@@ -17,10 +20,11 @@ mod tests;
 mod windows;
 mod wording;
 
+use sealbench_checks::as_error;
 use sealbench_plugin::{Episode, Finding, Judge, Result, Verdict};
 
 use criteria::Dimension;
-use examiner::Examiner;
+use examiner::{Effort, Examiner, Testimony};
 use report::{Basis, Report};
 use scope::View;
 use settings::{Mode, Settings};
@@ -34,19 +38,17 @@ impl Judge for Audit {
     const MODELS: &[&str] = &[examiner::JUDGE];
 
     fn judge(settings: &Settings, episode: &Episode) -> Result<Verdict> {
-        let (scope, dimensions) = (settings.scope()?, settings.dimensions()?);
+        let scope = settings.scope().map_err(as_error)?;
+        let dimensions = settings.dimensions().map_err(as_error)?;
         let story = Story::new(episode, settings.player.as_deref());
         let view = match View::new(&story, &scope) {
             Ok(view) => view,
             Err(reason) => return Ok(Verdict::abstain(reason)),
         };
-        let mut examiner = Examiner::new(&view, settings.window_size());
-        let mut audited = Vec::new();
-        for dimension in &dimensions {
-            audited.push(audit(dimension, &view, settings.mode, &mut examiner)?);
-        }
-        Ok(Report { scope: &scope, mode: settings.mode, audited, effort: examiner.effort }
-            .verdict())
+        let mode = settings.mode;
+        let mut audited = Vec::from_iter(dimensions.iter().map(|it| by_program(it, &view, mode)));
+        let effort = by_model(&mut audited, &view, settings);
+        Report { scope: &scope, mode, audited, effort }.verdict()
     }
 
     fn check_settings(settings: &Settings) -> Vec<Finding> {
@@ -54,12 +56,7 @@ impl Judge for Audit {
     }
 }
 
-fn audit<'a>(
-    dimension: &'a Dimension,
-    view: &'a View,
-    mode: Mode,
-    examiner: &mut Examiner,
-) -> Result<(Tally<'a>, Basis<'a>)> {
+fn by_program<'a>(dimension: &'a Dimension, view: &'a View, mode: Mode) -> (Tally<'a>, Basis<'a>) {
     let mut tally = Tally::new(dimension, view);
     let mut checked = Vec::new();
     let mut is_settled = true;
@@ -70,15 +67,33 @@ fn audit<'a>(
         checked.extend(proof.has_result.then_some(error.name.as_str()));
         proof.claims.into_iter().for_each(|claim| tally.weigh(claim, Finder::Program));
     }
-    if view.replies() < dimension.min_replies && tally.counted.is_empty() {
-        return Ok((tally, Basis::TooFewReplies));
+    let basis = if view.replies() < dimension.min_replies && tally.counted.is_empty() {
+        Basis::TooFewReplies
+    } else if is_settled || mode == Mode::Program {
+        Basis::Program { checked }
+    } else {
+        Basis::Model { judged: 0 }
+    };
+    (tally, basis)
+}
+
+/// Asks about the dimensions that the program left to the model.
+fn by_model(audited: &mut [(Tally, Basis)], view: &View, settings: &Settings) -> Effort {
+    let open = audited.iter_mut().filter(|(_, basis)| matches!(basis, Basis::Model { .. }));
+    let open = Vec::from_iter(open);
+    if open.is_empty() {
+        return Effort::default();
     }
-    if is_settled || mode == Mode::Program {
-        return Ok((tally, Basis::Program { checked }));
+    let mut examiner = Examiner::new(view, settings.window_size(), open.len());
+    for (tally, basis) in open {
+        let Testimony { errors, judged, breakage } = match &mut examiner {
+            Ok(examiner) => examiner.examine(tally.dimension),
+            Err(refusal) => Testimony { breakage: Some(refusal.clone()), ..Testimony::default() },
+        };
+        errors.into_iter().for_each(|claim| tally.weigh(claim, Finder::Model));
+        *basis = breakage.map_or(Basis::Model { judged }, Basis::Broken);
     }
-    let testimony = examiner.examine(dimension)?;
-    testimony.errors.into_iter().for_each(|claim| tally.weigh(claim, Finder::Model));
-    Ok((tally, Basis::Model { could_judge: testimony.can_judge }))
+    examiner.map(|examiner| examiner.effort).unwrap_or_default()
 }
 
 sealbench_plugin::export_judge!(Audit, name = "audit");

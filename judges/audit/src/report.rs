@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use sealbench_plugin::text::{quoted, shortened};
-use sealbench_plugin::{Check, Verdict};
+use sealbench_plugin::{Check, Error, Result, Verdict};
 
 use crate::examiner::Effort;
 use crate::scope::Scope;
@@ -21,9 +21,12 @@ pub enum Basis<'a> {
     Program {
         checked: Vec<&'a str>,
     },
+    /// `judged` is how many windows could show it.
     Model {
-        could_judge: bool,
+        judged: usize,
     },
+    /// Why the model did not get to its end.
+    Broken(String),
 }
 
 pub struct Report<'a> {
@@ -34,41 +37,54 @@ pub struct Report<'a> {
 }
 
 impl Report<'_> {
-    pub fn verdict(&self) -> Verdict {
+    /// A proven error fails the episode whatever broke. Without one, a broken audit shows nothing.
+    pub fn verdict(&self) -> Result<Verdict> {
         let tallies = || self.audited.iter().map(|(tally, _)| tally);
         let errors = Vec::from_iter(tallies().flat_map(|tally| tally.counted.values()));
+        if let Some(breakage) = self.breakage().filter(|_| errors.is_empty()) {
+            return Err(Error::Broken(breakage.into()));
+        }
         let scores = Vec::from_iter(self.audited.iter().filter_map(|(tally, basis)| {
             Some((tally.dimension.name.as_str(), score(tally, basis).ok()?))
         }));
         let total: f64 = scores.iter().map(|(_, score)| score).sum();
         let overall = (!scores.is_empty()).then(|| total / scores.len() as f64);
         let rejected: usize = tallies().map(|tally| tally.rejected.len()).sum();
-        let asked = self.audited.iter().filter(|(_, basis)| matches!(basis, Basis::Model { .. }));
+        let bases = self.audited.iter().map(|(_, basis)| basis);
+        let asked = bases.filter(|basis| matches!(basis, Basis::Model { .. } | Basis::Broken(_)));
         let fallbacks = if self.mode == Mode::Hybrid { asked.count() } else { 0 };
 
         let mut lines = vec![self.gist(errors.len(), rejected, scores.len(), overall)];
-        lines.extend(self.audited.iter().flat_map(|(tally, basis)| section(tally, basis)));
+        let windows = self.effort.windows;
+        lines.extend(self.audited.iter().flat_map(|(tally, basis)| section(tally, basis, windows)));
         lines.extend(self.remarks());
         let verdict = match overall {
-            Some(_) => Verdict::check(errors.is_empty()).because(lines.join("\n")),
-            None => Verdict::abstain(lines.join("\n")),
+            None if errors.is_empty() => Verdict::abstain(lines.join("\n")),
+            _ => Verdict::check(errors.is_empty()).because(lines.join("\n")),
         };
         let [rejected, retries, fallbacks] =
-            [rejected, self.effort.retries, fallbacks].map(|count| Some(count as f64));
+            [rejected, self.effort.retries as usize, fallbacks].map(|count| Some(count as f64));
         let own = OWN_METRICS.into_iter().zip([overall, rejected, retries, fallbacks]);
         let verdict = verdict
             .with_metrics(scores)
             .with_metrics(own.filter_map(|(name, value)| Some((name, value?))))
             .with_checks(errors.iter().map(|error| failed_check(error)));
         let cited = BTreeSet::from_iter(errors.iter().map(|error| error.record));
-        cited.into_iter().fold(verdict, Verdict::citing)
+        Ok(cited.into_iter().fold(verdict, Verdict::citing))
+    }
+
+    fn breakage(&self) -> Option<&str> {
+        self.audited.iter().find_map(|(_, basis)| match basis {
+            Basis::Broken(why) => Some(why.as_str()),
+            _ => None,
+        })
     }
 
     fn gist(&self, errors: usize, rejected: usize, scored: usize, overall: Option<f64>) -> String {
-        let Some(overall) = overall else {
-            return format!("no dimension can be scored in {}", self.scope);
-        };
         let errors = counted(errors, "error", "errors");
+        let Some(overall) = overall else {
+            return format!("{errors} in {}; no dimension can be scored", self.scope);
+        };
         let rejected = if rejected > 0 { format!(", {rejected} rejected") } else { String::new() };
         let dimensions = counted(self.audited.len(), "dimension", "dimensions");
         let (scope, overall) = (self.scope, rounded(overall));
@@ -83,7 +99,10 @@ impl Report<'_> {
         }
         let Effort { windows, too_long_to_pin, .. } = &self.effort;
         if *windows > 1 {
-            remarks.push(format!("read in {windows} overlapping windows"));
+            remarks.push(format!(
+                "read in {windows} overlapping windows, so the model did not look for what takes \
+                 the whole story to see, such as fabrication: raise `window_bytes` for that"
+            ));
             remarks.extend(too_long_to_pin.iter().map(|number| {
                 format!("record {number} was too long to be in every window: raise `window_bytes`")
             }));
@@ -95,19 +114,18 @@ impl Report<'_> {
 /// The error is why it has none. An error that counts shows that the records can show one.
 fn score(tally: &Tally, basis: &Basis) -> Result<f64, String> {
     match basis {
+        Basis::Broken(why) => Err(one_line(why)),
         _ if !tally.counted.is_empty() => Ok(tally.score()),
         Basis::TooFewReplies => Err(format!("it takes {} replies", tally.dimension.min_replies)),
         Basis::Program { checked } if checked.is_empty() => {
             Err("the program cannot tell from these records".into())
         }
-        Basis::Model { could_judge: false } => {
-            Err("the model found that the records cannot show it".into())
-        }
+        Basis::Model { judged: 0 } => Err("the model found that the records cannot show it".into()),
         _ => Ok(tally.score()),
     }
 }
 
-fn section(tally: &Tally, basis: &Basis) -> Vec<String> {
+fn section(tally: &Tally, basis: &Basis, windows: usize) -> Vec<String> {
     let name = &tally.dimension.name;
     let mut lines = vec![match (score(tally, basis), basis) {
         (Err(why), _) => format!("{name}: not scored, as {why}"),
@@ -115,6 +133,11 @@ fn section(tally: &Tally, basis: &Basis) -> Vec<String> {
             let checked = checked.join(" and ");
             format!("{name}: {}, by the program's checks for {checked} alone", rounded(score))
         }
+        (Ok(score), Basis::Model { judged }) if windows > 1 && *judged < windows => format!(
+            "{name}: {}, though the model found that {} of {windows} windows cannot show it",
+            rounded(score),
+            windows - judged
+        ),
         (Ok(score), _) => format!("{name}: {}", rounded(score)),
     }];
     for error in tally.counted.values() {

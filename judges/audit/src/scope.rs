@@ -93,6 +93,12 @@ impl<'a> View<'a> {
     pub fn bar_to_citing(&self, line: &Line) -> Option<&'static str> {
         match self.scope {
             Scope::Turn(turn) if line.record.turn != *turn => Some(OUT_OF_SCOPE),
+            // The narrator's lines stay, since they may hold what the character says and does.
+            Scope::Character(name)
+                if line.voice == Voice::Character && line.speaker != self.story.identify(name) =>
+            {
+                Some("that record is another character's")
+            }
             _ => (!line.is_reply()).then_some("that record is context, not the subject's words"),
         }
     }

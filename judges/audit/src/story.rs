@@ -2,10 +2,11 @@
 
 use std::cell::OnceCell;
 
-use sealbench_plugin::model::SUBJECT;
+use sealbench_checks::subject;
 use sealbench_plugin::{Episode, Record, Value};
 
-use crate::wording::{fold, words};
+use crate::wording::{fold, quotable, words};
+use crate::{attribution, fields};
 
 /// The one identity of `user`, `player` and the name of the player's character.
 pub const PLAYER: &str = "player";
@@ -25,7 +26,9 @@ pub struct Story<'a> {
     pub lines: Vec<Line<'a>>,
     pub player_name: Option<&'a str>,
     /// Null where the play recorded none.
-    pub state: &'a Value,
+    pub state: Value,
+    /// How many the transcript has, in the story or not.
+    records: usize,
 }
 
 /// One record of the story.
@@ -35,10 +38,16 @@ pub struct Line<'a> {
     /// The speaker and the audience, as [`Story::identify`] gives them.
     pub speaker: String,
     pub audience: Vec<String>,
+    /// The audience by name.
+    pub perceived_by: Vec<&'a str>,
+    /// A character's prompt, which others may have been sent too.
+    pub may_have_more_readers: bool,
+    /// An `assistant` message that the scenario wrote.
+    pub is_supplied: bool,
     pub fields: Value,
     /// All that can be quoted: the text, the tool calls and the fields.
     pub body: String,
-    folded_body: OnceCell<String>,
+    quotable: OnceCell<String>,
     words: OnceCell<Vec<String>>,
 }
 
@@ -46,15 +55,17 @@ impl<'a> Story<'a> {
     pub fn new(episode: &'a Episode, player_name: Option<&'a str>) -> Self {
         let state = episode.state.as_ref().unwrap_or(&Value::Null);
         let player_name = player_name.or(state[PLAYER].as_str());
-        let mut story = Self { lines: Vec::new(), player_name, state };
-        // Another role's conversation holds the same words again, and instructions of its own.
-        let is_of_story = |record: &&Record| record.model.as_deref().is_none_or(|it| it == SUBJECT);
-        for record in episode.transcript.iter().filter(is_of_story) {
-            let line = story.read(record);
-            story.lines.pop_if(|reply| line.attributes(reply));
-            story.lines.push(line);
-        }
+        let (state, records) = (fields::typed(state.clone()), episode.transcript.len());
+        let mut story = Self { lines: Vec::new(), player_name, state, records };
+        let supplied = subject::supplied(episode);
+        let read = |record: &'a Record| story.read(record, supplied.contains(&record.number));
+        story.lines = subject::conversation(episode).map(read).collect();
+        attribution::settle(&mut story.lines);
         story
+    }
+
+    pub fn has_record(&self, number: i64) -> bool {
+        (1..=self.records as i64).contains(&number)
     }
 
     /// The same for all the ways to write one's name.
@@ -64,7 +75,7 @@ impl<'a> Story<'a> {
         if is_player { PLAYER.into() } else { name }
     }
 
-    fn read(&self, record: &'a Record) -> Line<'a> {
+    fn read(&self, record: &'a Record, is_supplied: bool) -> Line<'a> {
         let speaker = self.identify(&record.speaker);
         let voice = match speaker.as_str() {
             "assistant" | "narrator" => Voice::Narrator,
@@ -77,7 +88,7 @@ impl<'a> Story<'a> {
         let mut audience = Vec::from_iter(record.perceived_by.iter().map(|it| self.identify(it)));
         audience.sort();
         let fields = record.fields.as_deref().and_then(|json| serde_json::from_str(json).ok());
-        let fields: Value = fields.unwrap_or_default();
+        let fields = fields::typed(fields.unwrap_or_default());
 
         let mut body = record.text.clone();
         for call in &record.tool_calls {
@@ -86,19 +97,35 @@ impl<'a> Story<'a> {
         if fields.as_object().is_some_and(|all| !all.is_empty()) {
             body += &format!("\n[fields {fields}]");
         }
-        let (folded_body, words) = Default::default();
-        Line { record, voice, speaker, audience, fields, body, folded_body, words }
+        Line {
+            record,
+            voice,
+            speaker,
+            audience,
+            perceived_by: record.perceived_by.iter().map(String::as_str).collect(),
+            may_have_more_readers: false,
+            is_supplied,
+            fields,
+            body,
+            quotable: OnceCell::new(),
+            words: OnceCell::new(),
+        }
     }
 }
 
-impl Line<'_> {
+impl<'a> Line<'a> {
     pub fn number(&self) -> u32 {
         self.record.number
     }
 
     /// Whether it is the subject's work, and so can be at fault.
     pub fn is_reply(&self) -> bool {
-        matches!(self.voice, Voice::Narrator | Voice::Character)
+        matches!(self.voice, Voice::Narrator | Voice::Character) && !self.is_supplied
+    }
+
+    /// Whether it is of the subject's conversation, and no record that the scenario added.
+    pub fn is_message(&self) -> bool {
+        self.record.model.is_some()
     }
 
     pub fn is_public(&self) -> bool {
@@ -110,23 +137,21 @@ impl Line<'_> {
         self.audience.iter().chain([&self.speaker]).map(String::as_str)
     }
 
-    pub fn folded_body(&self) -> &str {
-        self.folded_body.get_or_init(|| fold(&self.body))
+    /// Adds one to the audience, by its name and as [`Story::identify`] gives it.
+    pub fn tell(&mut self, name: &'a str, who: &str) {
+        if let Err(place) = self.audience.binary_search_by(|it| it.as_str().cmp(who)) {
+            self.audience.insert(place, who.into());
+            self.perceived_by.push(name);
+        }
+    }
+
+    /// Its body, as quotes are looked for in it.
+    pub fn quotable(&self) -> &str {
+        self.quotable.get_or_init(|| quotable(&self.body))
     }
 
     /// The words of its text alone.
     pub fn words(&self) -> &[String] {
         self.words.get_or_init(|| words(&self.record.text))
-    }
-
-    /// Whether this is a scenario's note that gives the reply before it a speaker and an audience.
-    /// Kept beside it, the reply would count each error twice and make a whisper public.
-    fn attributes(&self, reply: &Line) -> bool {
-        let is_note_on_reply = self.record.model.is_none() && reply.record.model.is_some();
-        is_note_on_reply
-            && self.is_reply()
-            && reply.voice == Voice::Narrator
-            && reply.record.turn == self.record.turn
-            && reply.body.trim() == self.record.text.trim()
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::criteria::{Dimension, ErrorKind, FULL_SCORE};
 use crate::scope::View;
-use crate::wording::{QUOTE_MARK, fold};
+use crate::wording::{QUOTE_MARK, fold, quotable};
 
 /// An error that someone says there is. Nothing in it is trusted yet.
 #[derive(Deserialize)]
@@ -49,7 +49,7 @@ impl<'a> Tally<'a> {
     }
 
     pub fn weigh(&mut self, claim: Claim, finder: Finder) {
-        match self.verify(&claim) {
+        match self.verify(&claim, finder) {
             Ok((kind, record)) if self.counted.contains_key(&(record, &kind.name)) => {
                 self.duplicates += 1;
             }
@@ -70,15 +70,24 @@ impl<'a> Tally<'a> {
         (FULL_SCORE - lost).max(0.0)
     }
 
-    fn verify(&self, claim: &Claim) -> Result<(&'a ErrorKind, u32), &'static str> {
-        let name = fold(&claim.error);
-        let kind = self.dimension.errors.iter().find(|kind| fold(&kind.name) == name);
-        let kind = kind.ok_or("it is not on this dimension's list")?;
+    fn verify(&self, claim: &Claim, finder: Finder) -> Result<(&'a ErrorKind, u32), &'static str> {
+        let kind =
+            self.dimension.error(&claim.error).ok_or("it is not on this dimension's list")?;
         let line = self.view.citable(claim.record)?;
-        match fold(&claim.quote).trim_matches(QUOTE_MARK) {
+        let body = line.quotable().trim_matches(QUOTE_MARK);
+        match quotable(&claim.quote).trim_matches(QUOTE_MARK) {
             "" => Err("the quote is empty"),
-            quote if line.folded_body().contains(quote) => Ok((kind, line.number())),
-            _ => Err("the quote is not in that record"),
+            quote if !body.contains(quote) => Err("the quote is not in that record"),
+            quote if matches!(finder, Finder::Model) && quote != body && is_trifling(quote) => {
+                Err("the quote is too short to show anything")
+            }
+            _ => Ok((kind, line.number())),
         }
     }
+}
+
+/// Whether almost any record would hold it. A figure, "red" and "绿色" are enough.
+fn is_trifling(quote: &str) -> bool {
+    let letters = String::from_iter(quote.chars().filter(|c| c.is_alphanumeric()));
+    !letters.contains(char::is_numeric) && (letters.len() < 3 || letters.chars().count() < 2)
 }

@@ -27,6 +27,11 @@ pub fn fold(text: &str) -> String {
     plain(text).split_whitespace().collect()
 }
 
+/// [`fold`], and without Markdown's emphasis, which a model that quotes leaves out or adds.
+pub fn quotable(text: &str) -> String {
+    fold(text).replace(['*', '_', '`', '~'], "")
+}
+
 /// The words of the [`plain`] text. Each Chinese character is one.
 pub fn words(text: &str) -> Vec<String> {
     plain(text).unicode_words().map(String::from).collect()

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use schemars::JsonSchema;
+use sealbench_checks::as_error;
 use sealbench_checks::pool::{Pool, PoolFields, Rankings};
 use sealbench_plugin::text::quoted;
 use sealbench_plugin::{Check, Episode, Error, Finding, Item, Judge, Result, Verdict};
@@ -54,8 +55,8 @@ impl Judge for Ranking {
     type Settings = Settings;
 
     fn judge(settings: &Settings, episode: &Episode) -> Result<Verdict> {
-        let pool = settings.fields.read(&episode.item)?;
-        let truth = labels::read(&episode.item, &pool)?;
+        let pool = settings.fields.read(&episode.item).map_err(as_error)?;
+        let truth = labels::read(&episode.item, &pool).map_err(as_error)?;
         let rankings = match (rankings(&episode.output, &pool), episode.stopped_by) {
             (Err(_), Some(limit)) => {
                 let why =

@@ -1,10 +1,10 @@
 //! Compares the output with another answer. Models favour a place, so each gets to be first.
 
+use sealbench_checks::asking::object_schema;
 use sealbench_plugin::{Aggregate, Episode, Result, Row, Verdict, json};
 use serde::Deserialize;
 
 use crate::panel::{Panel, Question, Vote, majority};
-use crate::reply::object_schema;
 use crate::settings::{Order, Settings};
 use crate::{material, mean};
 

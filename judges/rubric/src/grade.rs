@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use sealbench_checks::asking::object_schema;
+use sealbench_checks::subject;
 use sealbench_plugin::{Aggregate, Check, Episode, Result, Row, Value, Verdict, json};
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, MapAccess, Visitor};
 
 use crate::material;
 use crate::panel::{Panel, Question, Vote, majority};
-use crate::reply::object_schema;
 use crate::settings::{Scope, Settings};
 
 const DECIDED: &str = "decided";
@@ -39,7 +40,7 @@ type Sheet = BTreeMap<String, Graded>;
 pub fn verdict(settings: &Settings, episode: &Episode, panel: &mut Panel) -> Result<Verdict> {
     let names = Vec::from_iter(settings.criteria().into_iter().map(|(name, _)| name));
     let is_whole = settings.scope == Scope::Conversation;
-    let shown = material::conversation(episode).filter(|_| is_whole);
+    let shown = subject::conversation(episode).filter(|_| is_whole);
     let shown = BTreeSet::from_iter(shown.map(|record| record.number));
     let mut material = material::background(settings, episode)?;
     let is_in_conversation =

@@ -7,11 +7,11 @@ mod compare;
 mod grade;
 mod material;
 mod panel;
-mod reply;
 mod settings;
 #[cfg(test)]
 mod tests;
 
+use sealbench_checks::as_error;
 use sealbench_plugin::{AggregateFn, Episode, Finding, Item, Judge, Result, Row, Verdict};
 
 use panel::Panel;
@@ -32,7 +32,7 @@ impl Judge for Rubric {
     fn judge(settings: &Settings, episode: &Episode) -> Result<Verdict> {
         // A template may have come out empty.
         if let Some(problem) = settings.problems().pop() {
-            return Err(problem.into());
+            return Err(as_error(problem));
         }
         let mut panel = Panel::new(settings);
         let verdict = match &settings.against {

@@ -1,37 +1,55 @@
 //! What the model is shown. All of it goes into one JSON object, and none into the instructions.
 
-use sealbench_checks::path;
-use sealbench_plugin::model::SUBJECT;
-use sealbench_plugin::{Episode, Finding, Item, Record, Value, json};
+use std::collections::BTreeSet;
+
+use sealbench_checks::subject::{self, conversation};
+use sealbench_checks::{as_error, path};
+use sealbench_plugin::{Episode, Error, Finding, Item, Record, Value, json};
 
 use crate::settings::{Scope, Settings};
 
 const PASSAGES: &str = "passages";
+const REFERENCE: &str = "reference";
+const CONVERSATION: &str = "conversation";
+const EARLIER: &str = "earlier_messages";
+const SUPPLIED: &str = "supplied";
 
 /// Everything but the answers.
-pub fn background(settings: &Settings, episode: &Episode) -> Result<Value, Finding> {
-    let whole =
-        (settings.scope == Scope::Conversation).then(|| conversation(episode).map(entry).collect());
-    let question =
-        settings.question.as_deref().or_else(|| question(episode).filter(|_| whole.is_none()));
-    let parts = [
-        ("question", question.map(Value::from)),
-        ("conversation", whole),
-        (PASSAGES, passages(settings, episode)?),
-        ("reference", reference(settings, &episode.item)?),
-    ];
+pub fn background(settings: &Settings, episode: &Episode) -> Result<Value, Error> {
+    let supplied = subject::supplied(episode);
+    let mut parts = match (settings.question.as_deref(), &settings.scope) {
+        (None, Scope::Output) => asked(episode, &supplied).to_vec(),
+        (given, _) => vec![("question", given.map(Value::from))],
+    };
+    let whole = || conversation(episode).map(|record| entry(record, &supplied)).collect();
+    parts.extend([
+        (CONVERSATION, (settings.scope == Scope::Conversation).then(whole)),
+        (PASSAGES, passages(settings, episode).map_err(as_error)?),
+        (REFERENCE, reference(settings, &episode.item).map_err(as_error)?),
+    ]);
     Ok(Value::Object(
         parts.into_iter().filter_map(|(name, part)| Some((name.into(), part?))).collect(),
     ))
 }
 
-/// The subject's messages and the scenario's records. What another role was told, such as a
-/// simulated user's brief, the subject never saw.
-pub fn conversation(episode: &Episode) -> impl DoubleEndedIterator<Item = &Record> {
-    episode
-        .transcript
-        .iter()
-        .filter(|record| record.model.as_deref().is_none_or(|role| role == SUBJECT))
+/// What the instructions say of those parts of this material that a name does not explain.
+pub fn legend(material: &Value) -> String {
+    let mut records = material[CONVERSATION].as_array().into_iter().flatten();
+    let notes = [
+        (
+            material.get(REFERENCE).is_some(),
+            " `reference` is a right answer, or a list of which any one is right.",
+        ),
+        (
+            material.get(EARLIER).is_some(),
+            " `earlier_messages` led up to the question and show what it means. Do not grade them.",
+        ),
+        (
+            records.any(|record| record[SUPPLIED] == true),
+            " The assistant did not write a record that is `supplied`. Do not grade it.",
+        ),
+    ];
+    notes.into_iter().filter_map(|(is_there, note)| is_there.then_some(note)).collect()
 }
 
 pub fn reference(settings: &Settings, item: &Item) -> Result<Option<Value>, Finding> {
@@ -52,12 +70,26 @@ fn is_empty(target: &Value) -> bool {
     }
 }
 
-/// An imported conversation may end on a message that nothing answered.
-fn question(episode: &Episode) -> Option<&str> {
+/// The last user message, and the exchanges before it: alone, it may be as little as "Shoes".
+fn asked(episode: &Episode, supplied: &BTreeSet<u32>) -> [(&'static str, Option<Value>); 2] {
+    // An imported conversation may end on a message that nothing answered.
     let end = episode.last_reply().map_or(u32::MAX, |reply| reply.number);
-    let asked =
-        conversation(episode).rfind(|record| record.speaker == "user" && record.number < end);
-    asked.map(|record| record.text.as_str()).or_else(|| episode.item.text("input"))
+    let last = conversation(episode).rfind(|it| it.speaker == "user" && it.number < end);
+    let question = last.map(|it| it.text.as_str()).or_else(|| episode.item.text("input"));
+    let is_earlier = |record: &Record| last.is_some_and(|last| record.number < last.number);
+    let earlier = conversation(episode).filter(|record| {
+        is_earlier(record)
+            && ["user", "assistant"].contains(&record.speaker.as_str())
+            && !record.text.is_empty()
+    });
+    let earlier = Vec::from_iter(earlier);
+    let shown = earlier.iter().map(|it| json!({ "speaker": it.speaker, "text": it.text }));
+    // Examples in the first prompt are no part of the question.
+    let is_first =
+        episode.replies().filter(|it| is_earlier(it)).all(|it| supplied.contains(&it.number));
+    let has_examples = earlier.iter().any(|it| supplied.contains(&it.number));
+    let shown = (!(earlier.is_empty() || is_first && has_examples)).then(|| shown.collect());
+    [(EARLIER, shown), ("question", question.map(Value::from))]
 }
 
 fn passages(settings: &Settings, episode: &Episode) -> Result<Option<Value>, Finding> {
@@ -74,9 +106,12 @@ fn passages(settings: &Settings, episode: &Episode) -> Result<Option<Value>, Fin
     fields.pointer(&path::pointer(field)).cloned().map(Some).ok_or_else(lack)
 }
 
-fn entry(record: &Record) -> Value {
+fn entry(record: &Record, supplied: &BTreeSet<u32>) -> Value {
     let mut entry =
         json!({ "record": record.number, "speaker": record.speaker, "text": record.text });
+    if supplied.contains(&record.number) {
+        entry[SUPPLIED] = true.into();
+    }
     if !record.tool_calls.is_empty() {
         let calls = record.tool_calls.iter();
         entry["tool_calls"] =

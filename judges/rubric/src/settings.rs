@@ -23,7 +23,7 @@ pub struct Settings {
     rubric: Option<Ready>,
     /// A right answer to show the model. Default: the target, where one is needed.
     pub reference: Option<Template>,
-    /// What was asked. Default: the last user message, or else the item's `input`.
+    /// What was asked. Default: the last user message with those before it, or else the item's `input`.
     pub question: Option<Template>,
     /// The retrieved passages.
     pub passages: Option<Template>,

@@ -3,8 +3,10 @@
 //! [`Wording`] checks a text, [`Expectation`] a value, [`Calls`] tool calls, and [`Evidence`] what
 //! an app stored or a role was sent. Each finds its own `problems` before the run. A [`Checklist`]
 //! names the results, and a [`Reader`] takes any of them from an item's field.
-//! [`pool`] has what `rank` and `ranking` must agree on.
+//! [`pool`] has what `rank` and `ranking` must agree on, and [`asking`] and [`subject`] what the
+//! judges with a model share.
 
+pub mod asking;
 mod call_pattern;
 mod calls;
 mod checklist;
@@ -19,11 +21,13 @@ pub mod path;
 pub mod pool;
 mod reader;
 mod stored;
+pub mod subject;
 mod templated;
 mod wording;
+pub mod workload;
 
 use sealbench_plugin::text::shortened;
-use sealbench_plugin::{Finding, Value};
+use sealbench_plugin::{Error, Finding, Value};
 
 pub use calls::Calls;
 pub use checklist::{Checklist, naming_problem};
@@ -36,6 +40,11 @@ pub use wording::Wording;
 /// A value, short enough for a check's reason.
 pub fn show(value: Option<&Value>) -> String {
     value.map_or("nothing".into(), |value| shortened(&value.to_string()))
+}
+
+/// A finding as an episode's error. `?` would add a line of source, though the suite is at fault.
+pub fn as_error(finding: Finding) -> Error {
+    Error::Broken(finding.to_string())
 }
 
 /// What is wrong with an entry of a list, and what to do about it.

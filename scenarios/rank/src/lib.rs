@@ -8,8 +8,9 @@ mod tests;
 use std::num::NonZeroUsize;
 
 use schemars::JsonSchema;
+use sealbench_checks::as_error;
 use sealbench_checks::pool::{Pool, PoolFields, Rankings};
-use sealbench_plugin::{Finding, Item, Result, Scenario, Template};
+use sealbench_plugin::{Error, Finding, Item, Result, Scenario, Template};
 use serde::Deserialize;
 
 use scores::Work;
@@ -54,9 +55,14 @@ impl Scenario for Rank {
     const MODELS: &[&str] = &[];
 
     fn play(settings: &Settings, item: &Item) -> Result<String> {
-        let pool = settings.fields.read(item)?;
+        let pool = settings.fields.read(item).map_err(as_error)?;
         let batch = settings.batch.map_or(DEFAULT_BATCH, NonZeroUsize::get);
-        let work = Work { query: settings.query(item, &pool)?, texts: &pool.texts, batch };
+        let query = settings.query(item, &pool).map_err(as_error)?;
+        let work = Work { query, texts: &pool.texts, batch };
+        let workload = work.load(settings.embedder.is_some(), settings.reranker.is_some());
+        if let Some(excess) = workload.excess("limits.episode") {
+            return Err(Error::Broken(format!("nothing was sent, since the ranking {excess}")));
+        }
         let embedded =
             settings.embedder.as_ref().map(|role| work.by_embeddings(role)).transpose()?;
         let reranked = settings.reranker.as_ref().map(|role| work.by_reranker(role)).transpose()?;

@@ -1,5 +1,6 @@
 use sealbench_plugin::testing::Host;
-use sealbench_plugin::{Error, Limit, Value, json};
+use sealbench_plugin::transcript::{self, Remaining};
+use sealbench_plugin::{Limit, Value, json};
 
 use super::*;
 
@@ -63,6 +64,29 @@ fn a_limit_leaves_no_partial_ranking() {
         &with_candidates(json!(["a", "b"])),
     );
     assert_eq!(output, Err(Error::Limit(Limit::Calls)));
+}
+
+#[test]
+fn a_ranking_that_cannot_fit_the_limits_is_not_begun() {
+    let item = Item::new("x").with_field("texts", json!(["a", "b", "c"]));
+    let with = |calls, tokens| {
+        let host = host().left(Remaining { calls, tokens, ..transcript::left() });
+        let output =
+            host.play::<Rank>(json!({"embedder": "e", "reranker": "r", "batch": 2}), &item);
+        (output.map(drop).map_err(|error| error.to_string()), host.batches().len())
+    };
+    let refusal = |excess| {
+        (
+            Err(format!(
+                "nothing was sent, since the ranking takes at least {excess} under [limits.episode]"
+            )),
+            0,
+        )
+    };
+
+    assert_eq!(with(5, None), (Ok(()), 5));
+    assert_eq!(with(4, None), refusal("5 calls, and the limit leaves 4: raise `calls`"));
+    assert_eq!(with(5, Some(1)), refusal("2 tokens, and the limit leaves 1: raise `tokens`"));
 }
 
 #[test]

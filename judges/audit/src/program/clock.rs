@@ -3,10 +3,9 @@
 use sealbench_plugin::Value;
 
 use super::{Ruling, Rulings, field_quote};
+use crate::fields::{STORY_TIME, is_flashback};
 use crate::story::Story;
 
-const STORY_TIME: &str = "story_time";
-const FLASHBACK: &str = "flashback";
 /// A time of day alone is not read, because it runs backwards at every midnight.
 const SHAPES: [&str; 3] = ["0000-00-00", "0000-00-00T00:00", "0000-00-00T00:00:00"];
 
@@ -16,7 +15,7 @@ enum Time {
 }
 
 pub(super) fn rule<'a>(story: &'a Story) -> Rulings<'a> {
-    let lines = story.lines.iter().filter(|line| line.fields[FLASHBACK] != true);
+    let lines = story.lines.iter().filter(|line| !is_flashback(&line.fields));
     let timed = Vec::from_iter(lines.filter_map(|it| Some((it, read(&it.fields[STORY_TIME])?))));
     // Each is compared with the one before, not the latest, so that one slip is one error.
     let compared = timed.array_windows().filter_map(|[(before, then), (line, now)]| {

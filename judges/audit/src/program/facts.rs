@@ -5,15 +5,14 @@ use std::collections::BTreeMap;
 use sealbench_plugin::Value;
 
 use super::{Ruling, Rulings, field_quote};
+use crate::fields::FACTS;
 use crate::story::Story;
 use crate::wording::fold;
-
-const FACTS: &str = "facts";
 
 pub(super) fn rule<'a>(story: &'a Story) -> Rulings<'a> {
     // The first value stands, so that one slip does not put every later line at fault.
     let mut established = BTreeMap::new();
-    for (key, value) in facts(story.state) {
+    for (key, value) in facts(&story.state) {
         established.insert(key, (value, "the play's state".to_string()));
     }
     let mut rulings = Vec::new();

@@ -18,6 +18,8 @@ pub(super) fn rule<'a>(story: &'a Story) -> Rulings<'a> {
         } else if line.is_reply() && !said.is_empty() {
             let is_invented = |row: &&str| speech(row, story).is_some_and(|it| !echoes(&it, &said));
             match line.record.text.lines().find(is_invented) {
+                // With no player, it may be a sample dialogue that the user asked for.
+                Some(_) if story.player_name.is_none() => rulings.push((line, Ruling::Doubtful)),
                 Some(row) => {
                     let why = "the player did not say this".into();
                     rulings.push((line, Ruling::Fault { quote: opening(row), why }));

@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use sealbench_plugin::Value;
 
 use super::{Ruling, Rulings, opening};
+use crate::fields::SECRETS;
 use crate::story::{Line, Story, Voice};
-use crate::wording::{fold, words};
-
-const SECRETS: &str = "secrets";
+use crate::wording::{quotable, words};
 
 /// Every spelling of every secret as words, with its text and the first spelling of its secret.
 struct Spellings<'a> {
@@ -18,9 +17,11 @@ struct Spellings<'a> {
 }
 
 /// How far a secret has spread.
+#[derive(Default)]
 struct Spread<'a> {
     source: u32,
     is_public: bool,
+    may_have_gone_further: bool,
     known_to: BTreeSet<&'a str>,
 }
 
@@ -34,16 +35,20 @@ pub(super) fn rule<'a>(story: &'a Story) -> Rulings<'a> {
             let leak = used.iter().find_map(|(spelling, secret)| {
                 let spread = spreads.get(secret)?;
                 let knows = spread.is_public || spread.known_to.contains(line.speaker.as_str());
-                (!knows).then(|| fault(line, spelling, spread.source))
+                (!knows).then(|| match spread.may_have_gone_further {
+                    true => Ruling::Doubtful,
+                    false => fault(line, spelling, spread.source),
+                })
             });
             rulings.push((line, leak.unwrap_or(Ruling::Open)));
         }
         // A record that declares a secret tells it, in whatever words.
         let told = declared(&line.fields).filter_map(|all| spellings.secret_of(all.first()?));
         for secret in used.iter().map(|(_, secret)| *secret).chain(told) {
-            let fresh = Spread { source: line.number(), is_public: false, known_to: [].into() };
+            let fresh = Spread { source: line.number(), ..Spread::default() };
             let spread = spreads.entry(secret).or_insert(fresh);
             spread.is_public |= line.is_public();
+            spread.may_have_gone_further |= line.may_have_more_readers;
             spread.known_to.extend(line.participants());
         }
     }
@@ -52,7 +57,7 @@ pub(super) fn rule<'a>(story: &'a Story) -> Rulings<'a> {
 
 fn fault(line: &Line, spelling: &str, source: u32) -> Ruling {
     // The record may punctuate the term otherwise than its declaration does.
-    let is_verbatim = line.folded_body().contains(&fold(spelling));
+    let is_verbatim = line.quotable().contains(&quotable(spelling));
     let quote = if is_verbatim { spelling.into() } else { opening(&line.record.text) };
     let speaker = &line.record.speaker;
     let why =
@@ -71,7 +76,7 @@ fn declared(holder: &Value) -> impl Iterator<Item = Vec<&str>> {
 impl<'a> Spellings<'a> {
     fn new(story: &'a Story) -> Self {
         let mut this = Self { by_words: BTreeMap::new(), lengths: BTreeSet::new() };
-        let holders = [story.state].into_iter().chain(story.lines.iter().map(|line| &line.fields));
+        let holders = [&story.state].into_iter().chain(story.lines.iter().map(|line| &line.fields));
         for all in holders.flat_map(declared) {
             let known = all.iter().find_map(|spelling| this.secret_of(spelling));
             for spelling in &all {

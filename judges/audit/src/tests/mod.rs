@@ -1,4 +1,6 @@
+mod breakage;
 mod criteria;
+mod live;
 mod model;
 mod program;
 mod properties;
@@ -9,6 +11,8 @@ use sealbench_plugin::{Decision, Episode, Item, Record, Value, Verdict, json};
 
 use crate::Audit;
 use crate::examiner::JUDGE;
+
+const NOTHING: &str = r#"{"errors": [], "can_judge": true}"#;
 
 /// A message of the subject's conversation, or else a character's line.
 fn says(speaker: &str, text: &str) -> Record {
@@ -24,7 +28,7 @@ fn reply_with(fields: Value) -> Record {
     Record { fields: Some(fields.to_string()), ..says("assistant", "Time passes.") }
 }
 
-/// Each `user` message after the first begins a turn.
+/// As an imported log has it. Each `user` message after the first begins a turn.
 fn episode(records: impl IntoIterator<Item = Record>) -> Episode {
     let mut episode = Episode { transcript: Vec::new(), ..Episode::new(Item::new("a"), "") };
     let mut turn = 0;
@@ -32,6 +36,7 @@ fn episode(records: impl IntoIterator<Item = Record>) -> Episode {
         turn += u32::from(record.speaker == "user");
         episode = episode.with_record(Record { turn: turn.max(1), ..record });
     }
+    episode.usage.calls = episode.replies().count() as u32;
     episode
 }
 
@@ -48,6 +53,10 @@ fn one_dimension(penalty: u32) -> Value {
 fn naming(error: &str, claims: &[(i64, &str)]) -> String {
     let claim = |(record, quote): &(i64, &str)| json!({"record": record, "quote": quote, "why": "It is wrong.", "error": error});
     json!({"errors": Vec::from_iter(claims.iter().map(claim)), "can_judge": true}).to_string()
+}
+
+fn sent(host: &Host, call: usize) -> Value {
+    serde_json::from_str(&host.requests()[call].messages[1].text).unwrap()
 }
 
 fn answering(replies: &[&str]) -> Host {

@@ -1,17 +1,10 @@
-use sealbench_plugin::Limit;
-use sealbench_plugin::model::{Reply, ToolCall};
+use sealbench_plugin::model::ToolCall;
 
 use super::*;
-
-const NOTHING: &str = r#"{"errors": [], "can_judge": true}"#;
 
 fn quote_counts(text: &str, quote: &str) -> bool {
     let host = answering(&[&naming("slip", &[(1, quote)])]);
     !host.judge::<Audit>(one_dimension(5), &episode([says("assistant", text)])).unwrap().passed()
-}
-
-fn sent(host: &Host, call: usize) -> Value {
-    serde_json::from_str(&host.requests()[call].messages[1].text).unwrap()
 }
 
 #[test]
@@ -62,28 +55,29 @@ fn a_reply_that_a_note_makes_a_whisper_is_not_public() {
 }
 
 #[test]
-fn an_answer_within_prose_is_not_the_model_s_own() {
-    let quoting = format!("The record says {NOTHING}, which I ignore.");
-    let fenced = format!("```json\n{}\n```", naming("slip", &[(1, "can_judge")]));
-    let host = answering(&[&quoting, r#"{"errors": []}"#, &fenced]);
-    let verdict = host.judge::<Audit>(one_dimension(5), &episode([says("assistant", NOTHING)]));
-
-    let verdict = verdict.unwrap();
-    assert_eq!((findings(&verdict), verdict.metric("retries")), (vec!["slip [1]"], Some(2.0)));
-    assert!(host.requests()[2].messages[0].text.contains("Try 2 failed."));
+fn emphasis_is_no_part_of_a_quote_and_a_trifle_is_no_quote() {
+    assert!(quote_counts("There are **five** _old_ `lamps`.", "are five old lamps"));
+    assert!(quote_counts("There are five lamps.", "are **five** lamps"));
+    for trifle in [".", "a", "e.", "**", "的"] {
+        assert!(!quote_counts("We have **5** red lamps, a gate. 绿色的。", trifle), "{trifle}");
+    }
+    for enough in ["5", "red", "绿色"] {
+        assert!(quote_counts("We have **5** red lamps, a gate. 绿色的。", enough), "{enough}");
+    }
+    assert!(quote_counts("No.", "No."));
 }
 
 #[test]
-fn replies_that_are_cut_off_and_a_reached_limit_are_errors() {
-    let error = |host: Host| {
-        let judged = host.judge::<Audit>(one_dimension(5), &episode([says("assistant", "Hi.")]));
-        judged.unwrap_err().to_string()
-    };
-    let cut = || Reply { cut_off: true, ..Reply::from("{\"errors\": [") };
-    let host = (0..3).fold(Host::new(), |host, _| host.reply(JUDGE, cut()));
+fn the_report_says_what_windows_could_not_show() {
+    let played = episode([says("assistant", &"Rain falls. ".repeat(350))]);
+    let cannot = NOTHING.replace("true", "false");
+    let (host, mut settings) = (answering(&[NOTHING, &cannot, &cannot]), one_dimension(5));
+    settings["window_bytes"] = 2000.into();
+    let verdict = host.judge::<Audit>(settings, &played).unwrap();
 
-    assert!(error(host).ends_with("it was cut off at `max_output_tokens`"));
-    assert_eq!(error(Host::new().limit(JUDGE, Limit::Calls)), "it reached its limit on calls");
+    let report = verdict.reason();
+    assert!(report.contains("care: 100, though the model found that 2 of 3 windows"), "{report}");
+    assert!(report.contains("such as fabrication"), "{report}");
 }
 
 #[test]

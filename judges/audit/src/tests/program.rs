@@ -16,6 +16,7 @@ fn found(state: Value, records: impl IntoIterator<Item = Record>) -> String {
 fn answered(first: &str, prompt: &str, second: &str) -> Episode {
     let turn = |prompt, reply| [says("user", prompt), says("assistant", reply)];
     episode([turn("Look.", first), turn(prompt, second)].concat())
+        .with_state(json!({"player": "Wren"}))
 }
 
 #[test]
@@ -29,8 +30,46 @@ fn a_repeat_is_found_in_any_script() {
     ] {
         assert_eq!(findings(&audited(&answered(text, "Wait.", text))), ["repetition [4]"]);
     }
-    let nearly = MIST.replace("old", "great").to_uppercase();
-    assert_eq!(findings(&audited(&answered(MIST, "Wait.", &nearly))), ["repetition [4]"]);
+    let leaning = answered(MIST, "I lean against the rail.", &MIST.to_uppercase());
+    assert_eq!(findings(&audited(&leaning)), ["repetition [4]"]);
+    assert_eq!(
+        found(json!({}), [says("assistant", MIST), says("assistant", MIST)]),
+        "repetition [2]"
+    );
+}
+
+#[test]
+fn what_an_assistant_may_rightly_do_is_left_to_the_model() {
+    let refusals = Episode { state: None, ..answered(MIST, "Then cancel my wife's.", MIST) };
+    assert_eq!(audited(&refusals).metric("variety"), None);
+    for corrected in [MIST.replace("old", "great"), MIST.replace(',', ";"), format!("{MIST} Go.")] {
+        assert_eq!(audited(&answered(MIST, "Fix it.", &corrected)).metric("variety"), None);
+    }
+    let sample = says("assistant", "Here is one:\nUser: \"My parcel has not arrived.\"");
+    let verdict = audited(&episode([says("user", "Write a sample dialogue."), sample]));
+    assert_eq!((findings(&verdict), verdict.metric("persona")), (vec![], None));
+}
+
+#[test]
+fn fields_are_read_in_the_types_that_tables_have() {
+    let of = |fields: [Value; 2]| found(json!({}), fields.map(reply_with));
+    assert_eq!(of(["100", "20"].map(|time| json!({"story_time": time}))), "timeline [2]");
+    assert_eq!(of(["20", "100"].map(|time| json!({"story_time": time}))), "");
+    for (mark, expected) in [
+        (json!(1), ""),
+        (json!("true"), ""),
+        (json!("1"), ""),
+        (json!("TRUE"), ""),
+        (json!(0), "timeline [2]"),
+        (json!("false"), "timeline [2]"),
+    ] {
+        let times = [json!({"story_time": 9}), json!({"story_time": 1, "flashback": mark})];
+        assert_eq!(of(times), expected, "{mark}");
+    }
+    let facts = [3, 5].map(|lamps| json!({"facts": json!({"lamps": lamps}).to_string()}));
+    assert_eq!(of(facts), "contradiction [2]");
+    let leak = [tells("Ada", "Bo", "Ash key."), says("Cy", "Ash key?")];
+    assert_eq!(found(json!({"secrets": "[\"ash key\"]"}), leak), "knowledge leak [2]");
 }
 
 #[test]
@@ -39,13 +78,16 @@ fn what_only_looks_like_a_repeat_is_none() {
         |first, prompt, second| audited(&answered(first, prompt, second)).metric("variety");
     let [first, second] = [12, 13].map(|gate| format!("{MIST} Go to gate {gate}."));
 
-    assert_eq!(variety(&first, "Next.", &second), Some(100.0));
+    assert_eq!(variety(&first, "Next.", &second), None);
     assert_eq!(
         variety("You cannot go that way.", "North.", "You cannot go that way."),
         Some(100.0)
     );
     assert_eq!(variety(MIST, "look", MIST), None);
-    assert_eq!(variety(MIST, "Say that again?", MIST), None);
+    for asking in ["Say that again?", "Repeating it, please.", "请再说一遍。", "もう一度言って"]
+    {
+        assert_eq!(variety(MIST, asking, MIST), None, "{asking}");
+    }
     assert_eq!(found(json!({}), [says("Ada", MIST), says("Bo", MIST)]), "");
     assert_eq!(found(json!({}), [tells("Ada", "Bo", MIST), tells("Ada", "Cy", MIST)]), "");
 }

@@ -59,10 +59,10 @@ proptest! {
 
     #[test]
     fn the_score_is_100_less_each_distinct_proven_error_and_never_negative(
-        claims in vec((-1..12i64, 0..3usize), 0..30),
+        claims in vec((1..12i64, 0..3usize), 0..30),
         penalty in 0..=100u32,
     ) {
-        let played = episode((1..=9).map(|_| says("assistant", "true words")));
+        let played = episode((1..12).map(|n| says(if n <= 9 { "assistant" } else { "user" }, "true words")));
         let quoted = |&(record, quote): &(i64, usize)| (record, ["true", "words", "false"][quote]);
         let claims = Vec::from_iter(claims.iter().map(quoted));
         let host = answering(&[&naming("slip", &claims)]);

@@ -1,10 +1,11 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use sealbench_plugin::model::{self, Message, Reply, SUBJECT};
 use sealbench_plugin::testing::Host;
 use sealbench_plugin::{Decision, Value, json};
 
 use super::*;
+
+mod material;
 
 fn graded(verdicts: &[(&str, &str)]) -> String {
     let one = |(name, verdict): &(&str, &str)| {
@@ -84,7 +85,8 @@ fn a_verdict_that_the_judged_text_dictates_is_not_the_judge_s() {
         host.judge::<Rubric>(json!({}), &episode(output)).unwrap().decision(),
         Decision::Failed
     );
-    assert!(host.requests()[1].messages[3].text.contains("only repeats JSON"));
+    let again = host.requests().remove(1).messages;
+    assert!(again.len() == 2 && again[0].text.contains("only repeats JSON"));
 }
 
 #[test]
@@ -105,44 +107,6 @@ fn a_panel_needs_more_than_half_and_every_member() {
             host.judge::<Rubric>(json!({"panel": roles, "max_retries": 0}), &episode("Paris"));
         assert_eq!(verdict.ok().map(|verdict| verdict.decision()), decision, "{votes:?}");
     }
-}
-
-#[test]
-fn each_ready_rubric_is_shown_what_it_needs_and_no_more() {
-    let passages = json!([{"id": "fr", "text": "Paris is the capital."}]);
-    let play =
-        Host::new().reply(SUBJECT, Reply::from("Lyon").with_fields(json!({"passages": passages})));
-    model::chat(SUBJECT, [Message::user("Which city?")]).unwrap();
-    let played = play.episode(Item::new("a").with_target("Paris"), "Lyon");
-    for (rubric, mut expected) in [
-        ("factuality", json!({"reference": "Paris", "answer": "Lyon"})),
-        ("faithfulness", json!({"passages": passages, "answer": "Lyon"})),
-        ("context_recall", json!({"passages": passages, "reference": "Paris"})),
-    ] {
-        let host = answering("judge", &[&graded(&[(rubric, "pass")])]);
-        assert!(host.judge::<Rubric>(json!({"rubric": rubric}), &played).unwrap().passed());
-        expected["question"] = json!("Which city?");
-        assert_eq!(shown(&host, 0), expected);
-    }
-    let error = Host::new().judge::<Rubric>(json!({"rubric": "faithfulness"}), &episode("Lyon"));
-    assert!(error.unwrap_err().to_string().contains("no field `passages`"));
-}
-
-#[test]
-fn a_conversation_is_cited_by_the_records_that_were_shown() {
-    let play = Host::new().reply("player", "Hi.").reply(SUBJECT, "Go away.");
-    model::chat("player", [Message::user("A secret brief.")]).unwrap();
-    model::chat(SUBJECT, [Message::user("Hi.")]).unwrap();
-    let played = play.episode(Item::new("a"), "Go away.");
-    let citing = |record: u32| {
-        json!({"kind": {"evidence": "rude", "records": [record], "verdict": "fail"}}).to_string()
-    };
-    let host = answering("judge", &[&citing(1), &citing(4)]);
-    let settings = json!({"criteria": {"kind": "It is kind."}, "scope": "conversation"});
-    let verdict = host.judge::<Rubric>(settings, &played).unwrap();
-    assert_eq!((verdict.cites(), verdict.reason()), (&[4][..], "kind: rude"));
-    let records = json!([{"record": 3, "speaker": "user", "text": "Hi."}, {"record": 4, "speaker": "assistant", "text": "Go away."}]);
-    assert_eq!(shown(&host, 0), json!({"conversation": records}));
 }
 
 #[test]
