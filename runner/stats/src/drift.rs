@@ -6,7 +6,8 @@ use crate::{UPPER, Z};
 
 /// Few runs can agree by luck. So drift is taken to be what they show, plus this many times the
 /// noise of a run's mean, over the square of the degrees of freedom.
-const HIDDEN: f64 = 1.0;
+/// Set by simulation, so that one run against two stays under 5% false alarms at any drift.
+const HIDDEN: f64 = 3.0;
 
 /// What the sides with several runs show of how runs vary.
 pub(crate) struct Drift {
@@ -61,10 +62,7 @@ impl Drift {
     /// The t-test on run means, or for one run against several, the variance-component guard.
     pub fn p(&self, difference: f64) -> f64 {
         let [before, now] = &self.run_means;
-        let Some(p) = t_test(before, now) else {
-            let (variance, freedom) = self.components.guarded();
-            return t_p(difference, variance, freedom);
-        };
+        let Some(p) = t_test(before, now) else { return self.components.guard_p(difference) };
         // Runs of unequal size can point the other way, which is no agreement.
         let is_higher = mean(now.iter().copied()) > mean(before.iter().copied());
         if is_higher == (difference > 0.0) { p } else { 1.0 }
@@ -84,18 +82,30 @@ impl Components {
 
     /// The smallest difference that the guard calls significant.
     pub fn threshold(&self) -> f64 {
-        let (variance, freedom) = self.guarded();
-        t_quantile(UPPER, freedom) * variance.sqrt()
+        self.threshold_at(Z, t_quantile(UPPER, self.freedom))
     }
 
-    /// The variance with hidden drift, and Satterthwaite's degrees of freedom. Only the drift
-    /// rests on few runs: the noise is known from many items.
-    fn guarded(&self) -> (f64, f64) {
+    /// Each part of the variance has its own critical value. The noise is known from many items
+    /// and takes the normal's; only the drift rests on few runs and takes Student's.
+    fn threshold_at(&self, z: f64, t: f64) -> f64 {
         let hidden = HIDDEN * self.run_noise / self.freedom.powi(2);
-        let variance = self.variance() + hidden * self.exposure;
-        let seen = self.drift * self.exposure;
-        let freedom = if seen > 0.0 { self.freedom * (variance / seen).powi(2) } else { f64::MAX };
-        (variance, freedom)
+        let known = self.noise + hidden * self.exposure;
+        (z * z * known + t * t * self.drift * self.exposure).sqrt()
+    }
+
+    /// The level at which `difference` just reaches the threshold, by bisection on Student's t.
+    fn guard_p(&self, difference: f64) -> f64 {
+        if self.variance() == 0.0 || difference == 0.0 {
+            return f64::from(difference == 0.0);
+        }
+        let (mut low, mut high) = (1e-20_f64, 1e20);
+        for _ in 0..48 {
+            let t = (low * high).sqrt();
+            let tail = (t_p(t, 1.0, self.freedom) / 2.0).max(f64::MIN_POSITIVE);
+            let z = t_quantile(tail, f64::INFINITY);
+            if self.threshold_at(z, t) < difference.abs() { low = t } else { high = t }
+        }
+        t_p(low, 1.0, self.freedom)
     }
 }
 

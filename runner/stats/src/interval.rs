@@ -2,7 +2,7 @@
 //! graded values.
 
 use crate::layout::{Layout, results, total_difference};
-use crate::sample::t_quantile;
+use crate::sample::{ROUNDING, t_quantile};
 use crate::{Estimate, UPPER, Z, paired_difference};
 
 /// How the difference varies from item to item.
@@ -27,7 +27,7 @@ impl ItemSpread {
     pub fn of(layout: &Layout) -> Self {
         let (items, value) = (layout.items(), layout.difference());
         let clusters = layout.clusters().count() as f64;
-        let count = |keep: fn(f64) -> bool| {
+        let count = |keep: &dyn Fn(f64) -> bool| {
             layout.rows.iter().filter(|row| keep(row.difference())).count() as u64
         };
         let by_item = |centre: f64| -> f64 {
@@ -47,7 +47,7 @@ impl ItemSpread {
             (centre, 2.0 * (1.0 + centre * centre) / scale, by_item(centre) / scale)
         } else {
             // Where every pair differs the spread is in plain sight, and needs no padding.
-            let step = span * count(|difference| difference == 0.0) as f64 / items;
+            let step = span * count(&|d| d.abs() <= ROUNDING * span) as f64 / items;
             (value, 2.0 * (step / items).powi(2), unbiased(by_item(value), items) / items.powi(2))
         };
         let half = if is_unclustered_share {
@@ -60,8 +60,9 @@ impl ItemSpread {
             t_quantile(UPPER, 1.0) * span
         };
         let is_plain = is_unclustered_share && layout.sides[1].columns.end == 2;
-        let plain =
-            || paired_difference(count(|d| d < 0.0), count(|d| d > 0.0), layout.rows.len() as u64);
+        let plain = || {
+            paired_difference(count(&|d| d < 0.0), count(&|d| d > 0.0), layout.rows.len() as u64)
+        };
         let bound = if layout.is_share { 1.0 } else { f64::MAX };
         let plain = is_plain.then(plain).flatten();
         Self { variance, padding, clusters, value, centre, half, bound, plain }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::Paired;
-use crate::sample::{LARGEST, mean};
+use crate::sample::{LARGEST, ROUNDING, mean};
 
 pub(crate) struct Layout<'a> {
     /// Never empty, and in order of cluster.
@@ -67,7 +67,10 @@ impl<'a> Layout<'a> {
     }
 
     pub fn difference(&self) -> f64 {
-        total_difference(&self.rows) / self.items()
+        let total = total_difference(&self.rows);
+        let size: f64 = self.rows.iter().map(|row| row.difference().abs()).sum();
+        // Thirds that cancel must give 0, and not a tiny drop.
+        if total.abs() <= ROUNDING * size { 0.0 } else { total / self.items() }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The permutation test: within each cluster, any of the replicates could have been the candidate's.
+//! The permutation test: within each cluster, any replicate could have been the candidate's.
 //!
 //! Nothing is sampled. The statistic is a sum of independent terms, one for each cluster, so its
 //! distribution is built by convolution, heaviest cluster first. Once that grows too costly, a

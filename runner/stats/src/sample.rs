@@ -58,11 +58,16 @@ pub fn holm(p: &[f64]) -> Vec<f64> {
 }
 
 pub(crate) fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    // Summing offsets from the first value makes the mean of equal values exactly that value.
     let mut values = values.peekable();
     let first = *values.peek()?;
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), v| (sum + (v - first), count + 1.0));
-    Some(first + sum / count)
+    let (mut sum, mut count, mut is_constant) = (0.0, 0.0, true);
+    for value in values {
+        sum += value;
+        count += 1.0;
+        is_constant &= value == first;
+    }
+    // Rounding must not make equal values seem to vary.
+    Some(if is_constant { first } else { sum / count })
 }
 
 /// The sum of squared distances from the mean.
@@ -73,8 +78,8 @@ pub(crate) fn squares(values: &[f64]) -> f64 {
 
 /// The two-sided p of a difference whose variance was estimated with `freedom`.
 pub(crate) fn t_p(difference: f64, variance: f64, freedom: f64) -> f64 {
-    if difference == 0.0 {
-        return 1.0;
+    if difference == 0.0 || variance == 0.0 {
+        return f64::from(difference == 0.0);
     }
     let t = (difference.abs() / variance.sqrt()).min(LARGEST);
     2.0 * student(freedom).map_or_else(|| Normal::standard().sf(t), |student| student.sf(t))
