@@ -101,6 +101,37 @@ fn an_error_counts_in_no_figure_and_an_abstention_misses() {
 }
 
 #[test]
+fn an_outage_is_made_good_though_another_judge_failed_the_case() {
+    let model = Mock::playing([Reply::error(400, "no"), Reply::text("no")]);
+    let judges =
+        format!("{}name = 'a'\n{}models = ['judge']", probe_judge("fail"), probe_judge("ask"));
+    let project = Project::new(&[DATASET, &judges]).rows(labelled_rows(&[("x", "fail")]));
+    project
+        .sealbench(&format!("calibrate --model m --base-url {} --out run", model.url()))
+        .exits(3);
+    project.sealbench("resume run").exits(0).says("probe-judge: 1 of 1 verdicts agree");
+}
+
+#[test]
+fn a_base_lends_its_label_tags_and_target_and_shows_no_label() {
+    let cases = "[[cases]]\nid = 'a'\nbase = 'base.toml'\n[[cases]]\nid = 'b'\nbase = 'base.toml'\nfindings = '[]'";
+    let base = format!("label = 'fail'\ntags = ['en']\ntarget = 'Hello.'\n{BASE}");
+    let run = Project::new(&[&probe_judge("item"), cases])
+        .file("base.toml", base)
+        .sealbench("calibrate")
+        .exits(0);
+    assert_eq!(
+        Vec::from_iter(run.scores().iter().map(|score| score["label"]["passed"] == true)),
+        [false, true]
+    );
+    assert_eq!(run.report()["agreement"]["judges"]["probe-judge"]["tags"]["en"]["cases"], 2);
+    for judged in run.events("judged") {
+        let seen = judged["verdict"]["reason"].as_str().unwrap();
+        assert!(seen.contains(r#""target":"Hello.""#) && !seen.contains("label"), "{seen}");
+    }
+}
+
+#[test]
 fn it_resumes_like_any_run() {
     let model = Mock::playing([Reply::costing("yes", 60, 5)]);
     let judge = format!("{}models = ['judge']", probe_judge("ask"));

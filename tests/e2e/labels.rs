@@ -106,3 +106,26 @@ fn a_sheet_that_is_unfit_is_refused_with_its_line() {
         .says("no episode of this run\n  --> bad.csv:3")
         .says("has a verdict already\n  --> bad.csv:5");
 }
+
+#[test]
+fn the_labels_are_held_to_the_sealed_sheet_which_a_resume_reads() {
+    let (project, model) = (half_right(), Mock::playing([Reply::costing("yes", 60, 5)]));
+    project.sealbench("sample run --size 4").exits(0);
+    let filled = rows(&project, "sample.csv").into_iter().map(|row| format!("{},fail\n", row[0]));
+    project.write("filled.csv", format!("episode,verdict\n{}", String::from_iter(filled)));
+    project.write("ask.toml", format!("{}models = ['judge']", probe_judge("ask")));
+    let flags =
+        format!("--judges ask.toml --model m --base-url {} --max-output-tokens 9", model.url());
+    project
+        .sealbench(&format!("rescore run --labels filled.csv {flags} --max-tokens 160 --out own"))
+        .exits(3);
+    std::fs::remove_file(project.path("filled.csv")).unwrap();
+    project.sealbench("resume own --max-tokens 9000").exits(0).says("0 of 4 verdicts agree");
+
+    project.forge("own", "forged", |_, lines| {
+        let labels =
+            lines.iter_mut().filter_map(|line| line.pointer_mut("/event/opened/item/label/passed"));
+        labels.for_each(|passed| *passed = true.into());
+    });
+    project.sealbench("verify forged").exits(1).says("is not the sheet's");
+}

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::support::repository;
 
 /// Each crate, and the crates of ours that it may use.
-const LAYERS: [(&str, &[&str]); 15] = [
+const LAYERS: [(&str, &[&str]); 16] = [
     ("record", &[]),
     ("stats", &[]),
     ("builtins", &[]),
@@ -15,6 +15,7 @@ const LAYERS: [(&str, &[&str]); 15] = [
     ("endpoint", &["record"]),
     ("outside", &["record", "suite", "endpoint"]),
     ("import", &["record", "suite", "outside", "endpoint"]),
+    ("ledger", &["record", "signature"]),
     ("signature", &["record"]),
     ("package", &["record", "builtins"]),
     ("sandbox", &["record", "package"]),
@@ -25,7 +26,17 @@ const LAYERS: [(&str, &[&str]); 15] = [
     ),
     (
         "sealbench",
-        &["record", "suite", "endpoint", "engine", "package", "report", "import", "signature"],
+        &[
+            "record",
+            "suite",
+            "endpoint",
+            "engine",
+            "package",
+            "report",
+            "import",
+            "signature",
+            "ledger",
+        ],
     ),
 ];
 

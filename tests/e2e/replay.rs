@@ -84,6 +84,25 @@ fn a_failure_cannot_be_explained_away() {
 }
 
 #[test]
+fn a_run_that_played_cannot_call_its_verdicts_copies() {
+    let project = one_wrong("");
+    project.forge_files("run", "forged", |plan, _| plan["plugins"][1]["copied"] = true.into());
+    project.sealbench("verify forged --replay").exits(1);
+    project.sealbench("rescore forged").exits(2);
+}
+
+#[test]
+fn an_outage_is_the_journal_s_word_and_said_to_be() {
+    let model = Mock::playing([Reply::error(400, "no")]);
+    let project = Project::new(&[DATASET, QA]).numbers(1).against(&model);
+    project.run("--out run").exits(3);
+    project
+        .sealbench("verify run --replay")
+        .exits(0)
+        .says("not recomputed: 1 error put down to an outage");
+}
+
+#[test]
 fn a_swapped_judge_replays_and_is_called_no_built_in() {
     let project = Project::judged_by(&probe_judge("pass"));
     project.run("--out run").exits(0);
@@ -97,7 +116,11 @@ fn the_verdicts_of_a_program_are_marked_as_not_recomputed() {
     let project = Project::judged_by(judge).file("worker.sh", include_str!("../support/worker.sh"));
     let run = project.run("--out run");
     let started = project.pids().len();
-    project.sealbench("verify run --replay").exits(0).says("not recomputed: 1 verdict of `own`");
+    project
+        .sealbench("verify run --replay")
+        .exits(0)
+        .says("verified, with verdicts that were not recomputed")
+        .says("1 verdict of `own`");
     let again = project.sealbench("rescore run").says("the verdicts of `own` were not recomputed");
     assert_eq!((again.column("outcome"), project.pids().len()), (run.column("outcome"), started));
 }
@@ -113,7 +136,7 @@ fn a_real_cpu_trap_is_taken_from_the_journal_and_said_to_be() {
 #[test]
 fn a_forged_aggregate_is_caught() {
     let source = "export const judge = (episode) => ({ metrics: { n: Number(episode.output) } });
-        export const aggregate = (rows) => ({ most: { value: Math.max(...rows.map((row) => row.n)), better: 'higher' } });";
+        export const aggregate = (rows) => ({ most: { value: Math.max(...rows.map((row) => row.n)) + Math.random() / 1e6, better: 'higher' } });";
     let model = Mock::echo();
     let judge = "[scenario]\nuse = 'qa'\n[[judges]]\nuse = 'most.js'";
     let project =
@@ -124,7 +147,14 @@ fn a_forged_aggregate_is_caught() {
             lines.iter_mut().find_map(|line| line.pointer_mut("/run/aggregated/figures/most"));
         found.unwrap()["value"] = 9.0.into();
     });
-    forged.exits(1).says("the aggregates of judge `most` are not what it gives");
+    forged.exits(1).says("the aggregates of judge `most`").says("\"value\":9.0");
+    let narrowed = replay_of_forgery(&project, |_, lines| {
+        let found = lines
+            .iter_mut()
+            .find_map(|line| line.pointer_mut("/run/aggregated/figures/most/resamples"));
+        found.unwrap().as_array_mut().unwrap().extend(vec![json!(2.0); 5000]);
+    });
+    narrowed.exits(1).says("the aggregates of judge `most`");
 }
 
 /// Where each number, text and flag is that a plugin, and not the world, decided.

@@ -85,7 +85,10 @@ fn signing_spoils_neither_the_run_nor_another_s_file() {
     let first = project.read("a.sig");
     project.sealbench("sign a --key key2").exits(2).says("by another key");
     project.sealbench("sign a --key key2 --out key1").exits(2).says("is no signature");
-    project.sealbench("sign a --key key2 --out b/../a/mine.sig").exits(2).says("inside the run");
+    project
+        .sealbench("sign a --key key2 --out b/../a/mine.sig")
+        .exits(2)
+        .says("inside the sealed run");
     project.sealbench("sign a --key key2 --out second.sig").exits(0);
     project.sealbench("sign a --key key1").exits(0).says("in place of an earlier one");
     project.sealbench("sign a --key key1.pub").exits(2).says("ssh-keygen -Y sign -f key1.pub");

@@ -88,3 +88,61 @@ fn cases_are_held_to_the_auditor_s_suite() {
         .write("suite.toml", project.read("suite.toml").replace("target = 'hi'", "target = 'ho'"));
     project.sealbench("verify run --dataset suite.toml").exits(1).says("`one`");
 }
+
+#[test]
+fn a_case_cannot_be_given_another_s_judge() {
+    let case = |id: &str, act: &str| {
+        format!(
+            "[[cases]]\nid = '{id}'\ninput = 'hi'\n{}",
+            probe_judge(act).replace("[[", "[[cases.")
+        )
+    };
+    let project = Project::new(&[
+        "[scenario]\nuse = 'qa'",
+        STUBBED,
+        &case("easy", "pass"),
+        &case("hard", "fail"),
+    ]);
+    let project = project.stub([json!({"reply": "hi"})]);
+    project.run("--out run").exits(1);
+    project.forge("run", "forged", |_, lines| {
+        event(lines, 1, "opened")["item"]["cast"] = 0.into();
+        event(lines, 1, "judged")["verdict"]["decision"] = "passed".into();
+    });
+    project.sealbench("verify forged --replay").exits(0);
+    project
+        .sealbench("verify forged --dataset suite.toml")
+        .exits(1)
+        .says("other plugins or settings than in your copy: `hard`");
+}
+
+#[test]
+fn an_item_counts_as_skipped_only_if_a_plugin_skips_it() {
+    let skipping = "export const judge = () => true;\nexport const checkItem = ({ id }) => (id === 'q0' ? { skip: 'no' } : undefined);";
+    let project = stubbed(3).file("picky.js", skipping);
+    project.suite(&[DATASET, QA, "[[judges]]\nuse = 'picky.js'", STUBBED]);
+    project.run("--only q0,q1 --out run").exits(0);
+    project.sealbench("verify run --dataset data.jsonl").exits(0).says("1 skipped");
+    project.forge("run", "forged", |plan, _| {
+        plan["selection"]["only"] = json!([]);
+        plan["selection"]["skipped"]
+            .as_array_mut()
+            .unwrap()
+            .push(json!({"id": "q2", "reason": "no"}));
+    });
+    project
+        .sealbench("verify forged --dataset data.jsonl")
+        .exits(1)
+        .says("1 item in your copy, and left out of the run: `q2`");
+}
+
+#[test]
+fn a_rescoring_does_not_hide_how_its_source_chose() {
+    let project = stubbed(4);
+    project.run("--only q1 --out run").exits(0);
+    project.sealbench("rescore run --out again").exits(0);
+    project
+        .sealbench("verify again --dataset data.jsonl")
+        .exits(0)
+        .says("1 episode of 4 items: only q1; then, on rescoring");
+}

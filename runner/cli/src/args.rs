@@ -1,17 +1,21 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, Parser, value_parser};
 use sealbench_engine::Options;
-use sealbench_record::{RunLimits, SubjectFlags, Usd, millis};
+use sealbench_record::{MAX_REPLICATES, RunLimits, SubjectFlags, Usd, millis};
 use sealbench_suite::{Overrides, parse_dollars, parse_time};
 
 use crate::commands::{
-    AuditArgs, CalibrateArgs, ImportArgs, PluginCommand, RescoreArgs, SampleArgs, SignArgs,
+    AuditArgs, CalibrateArgs, CohortCommand, CompareArgs, ExportArgs, ImportArgs, LedgerCommand,
+    PluginCommand, PromoteArgs, RescoreArgs, SampleArgs, SignArgs, SummaryArgs, TierArgs,
     VerifyArgs,
 };
+
+use crate::failure::Failure;
+use crate::filing::FilingArgs;
 
 const DEFAULT_CONCURRENCY: u32 = 8;
 pub const MAX_CONCURRENCY: u32 = 8_000;
@@ -26,11 +30,17 @@ pub enum Command {
     Check(SuiteArgs),
     /// Run a suite and seal the result
     Run(RunArgs),
+    /// Run fixed slices of several suites under one cap, and compare them set by set
+    Tier(TierArgs),
     /// Go on with a stopped or killed run, and play its errored episodes again
     Resume(ResumeArgs),
     /// Print a run's transcripts
     Show(ShowArgs),
-    /// Compare two runs item by item
+    /// Pool runs, or a group, into one set of figures
+    Summary(SummaryArgs),
+    /// Write the results of runs in another form
+    Export(ExportArgs),
+    /// Compare two runs or groups item by item
     Compare(CompareArgs),
     /// Check that a run is unchanged, and that its report follows from its journal
     Verify(VerifyArgs),
@@ -46,6 +56,14 @@ pub enum Command {
     Import(ImportArgs),
     /// Sign a run's seal with an SSH key
     Sign(SignArgs),
+    /// List, check or amend the record of runs
+    #[command(subcommand)]
+    Ledger(LedgerCommand),
+    /// Declare a series of runs before its first call, and make them
+    #[command(subcommand)]
+    Cohort(CohortCommand),
+    /// Make a group of runs its suite's baseline
+    Promote(PromoteArgs),
     /// Write, build or inspect a plugin
     #[command(subcommand)]
     Plugin(PluginCommand),
@@ -65,10 +83,16 @@ pub struct SuiteArgs {
     /// A suite file, or the folder of a suite.toml
     #[arg(default_value = "suite.toml")]
     pub suite: PathBuf,
+    /// How often each item is played [default: the suite's, or 1]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_REPLICATES)))]
+    replicates: Option<u32>,
+    /// Only this variant of the suite's. May be repeated
+    #[arg(long, value_name = "NAME")]
+    pub variant: Vec<String>,
     #[command(flatten)]
     choice: ChoiceArgs,
     #[command(flatten, next_help_heading = "The subject, and the limits")]
-    play: PlayArgs,
+    pub play: PlayArgs,
 }
 
 #[derive(Args, Clone)]
@@ -84,9 +108,9 @@ pub struct ChoiceArgs {
 /// What every command that calls a model takes.
 #[derive(Args, Clone)]
 pub struct PlayArgs {
-    /// PROVIDER/MODEL, or a name that the server at --base-url knows
+    /// PROVIDER/MODEL, or a name that the server at --base-url knows. `run` takes several
     #[arg(long, value_name = "NAME")]
-    model: Option<String>,
+    pub model: Vec<String>,
     /// Its server
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
@@ -140,6 +164,8 @@ pub struct ResumeArgs {
     /// Print report.json in place of the summary
     #[arg(long)]
     pub json: bool,
+    #[command(flatten, next_help_heading = "The ledger")]
+    pub filing: FilingArgs,
 }
 
 #[derive(Args)]
@@ -150,9 +176,10 @@ pub struct RunArgs {
     /// A name by which other commands find this run
     #[arg(long, value_name = "NAME")]
     pub label: Option<String>,
-    /// Compare with this run: a path, or a label for its latest run that exited 0
-    #[arg(long, value_name = "RUN")]
-    pub baseline: Option<PathBuf>,
+    /// Compare with a run, a baseline file, a promoted baseline, a group, or a label's latest run
+    /// that exited 0 [with no value: the suite's promoted baseline]
+    #[arg(long, value_name = "RUN", num_args = 0..=1)]
+    baseline: Option<Option<PathBuf>>,
     /// Take the answers to unchanged model calls from this run
     #[arg(long, value_name = "RUN")]
     pub reuse: Option<PathBuf>,
@@ -162,6 +189,8 @@ pub struct RunArgs {
     /// Print report.json in place of the summary
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub filing: FilingArgs,
     #[command(flatten)]
     pub suite: SuiteArgs,
 }
@@ -173,23 +202,15 @@ pub struct ShowArgs {
     /// Only episodes that failed, errored or were abstained on
     #[arg(long)]
     pub failed: bool,
+    /// Held-out items too
+    #[arg(long)]
+    pub holdout: bool,
     /// Only this item
     #[arg(long, value_name = "ID")]
     pub item: Option<String>,
     /// Write the item's episode to this folder as a dialogue case, with a stub that reproduces it
     #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = "cases", requires = "item", conflicts_with = "failed")]
     pub as_case: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct CompareArgs {
-    /// A run's folder, or a label for its latest run that exited 0
-    pub baseline: PathBuf,
-    /// A run's folder, or a label for its latest run
-    pub candidate: PathBuf,
-    /// Print JSON, with every difference listed
-    #[arg(long)]
-    pub json: bool,
 }
 
 #[derive(Args)]
@@ -205,9 +226,19 @@ pub fn cache_folder() -> Option<PathBuf> {
     dirs::cache_dir().map(|cache| cache.join("sealbench"))
 }
 
+impl RunArgs {
+    /// Empty for the suite's promoted one.
+    pub fn baseline(&self) -> Option<&Path> {
+        self.baseline.as_ref().map(|name| name.as_deref().unwrap_or(Path::new("")))
+    }
+}
+
 impl SuiteArgs {
     pub fn into_options(self) -> (PathBuf, Options) {
-        (self.suite, self.choice.of(self.play))
+        let mut options = self.choice.of(self.play);
+        (options.overrides.replicates, options.overrides.variant) =
+            (self.replicates, self.variant.into_iter().next());
+        (self.suite, options)
     }
 }
 
@@ -221,9 +252,17 @@ impl ChoiceArgs {
 }
 
 impl PlayArgs {
+    pub fn check_one_model(&self) -> Result<(), Failure> {
+        match self.model.len() {
+            ..2 => Ok(()),
+            _ => Err(Failure::input("only `run` takes --model more than once", "give one")),
+        }
+    }
+
     pub fn into_options(self) -> Options {
         let Self { model, provider, api, base_url, api_key_env, stub, max_output_tokens, .. } =
             self;
+        let model = model.into_iter().next();
         let subject =
             SubjectFlags { model, provider, api, base_url, api_key_env, stub, max_output_tokens };
         let caps = RunLimits {

@@ -9,7 +9,7 @@ use crate::screen::{excerpt, printable};
 
 const DIALOGUE: &str = "dialogue";
 /// Data must never become one of these, which can name a program or a file.
-const CASE_KEYS: [&str; 4] = ["hidden", "images", "judges", "scenario"];
+const CASE_KEYS: [&str; 5] = ["critical", "hidden", "images", "judges", "scenario"];
 const PLUGIN_KEYS: [&str; 10] =
     ["use", "name", "blake3", "files", "models", "apps", "servers", "negate", "advisory", "weight"];
 const SYSTEM_FIELD: &str = "recorded_system";

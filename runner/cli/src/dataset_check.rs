@@ -1,11 +1,12 @@
 //! Holds a run's items against the auditor's own copy of them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
-use sealbench_record::{Attempts, Error, Origin, Plan, RunFolder};
+use sealbench_record::{Attempts, Error, Plan, RunFolder};
 use sealbench_suite::{Problems, Suite};
 
+use crate::args::cache_folder;
 use crate::failure::Failure;
 use crate::views::counted;
 
@@ -21,16 +22,36 @@ pub struct DatasetCheck {
 struct Expected {
     line: u64,
     fingerprint: blake3::Hash,
-    is_in_run: bool,
+    cast: usize,
+    /// The replicates of it that the run has.
+    played: Vec<u32>,
 }
 
-pub fn check(
+/// Ids, each with its place, by what is wrong with them.
+#[derive(Default)]
+struct Faults(BTreeMap<&'static str, BTreeSet<(u64, String)>>);
+
+impl Faults {
+    fn add(&mut self, what: &'static str, place: u64, id: &str) {
+        self.0.entry(what).or_default().insert((place, id.into()));
+    }
+
+    fn into_failures(self) -> impl Iterator<Item = String> {
+        self.0.into_iter().map(|(what, ids)| {
+            let names = Vec::from_iter(ids.iter().take(NAMED).map(|(_, id)| format!("`{id}`")));
+            let more = if ids.len() > NAMED { ", …" } else { "" };
+            format!("{} {what}: {}{more}", counted(ids.len() as u64, "item"), names.join(", "))
+        })
+    }
+}
+
+pub async fn check(
     folder: &RunFolder,
     plan: &Plan,
     path: &Path,
     failures: &mut Vec<String>,
 ) -> Result<DatasetCheck, Failure> {
-    if plan.import().is_some() || matches!(plan.origin, Some(Origin::Labelled { .. })) {
+    if !plan.has_own_items() {
         let hint = "import or calibrate your own copy of them, and compare the two digests";
         return Err(Failure::input(
             "this run's items came with their conversations, not from a dataset",
@@ -38,58 +59,60 @@ pub fn check(
         ));
     }
     let mut problems = Problems::default();
-    let read = Suite::items_for(plan, path, &mut problems).filter(|_| problems.is_empty());
-    let (items, pin) = read.ok_or(problems)?;
-    let mut expected = HashMap::new();
+    let read = Suite::for_checking(plan, path, &mut problems).filter(|_| problems.is_empty());
+    let (suite, items) = read.ok_or(problems)?;
+    // A rescoring may take any part of its source, and has judges of its own.
+    let is_own = plan.origin.is_none();
+    let said_skipped =
+        HashSet::<&String>::from_iter(plan.selection.skipped.iter().map(|it| &it.id));
+    let (mut expected, mut skipped) = (HashMap::new(), Vec::new());
     for row in items {
         let (line, item) = row.map_err(Error::temporary)?;
-        let fingerprint = item.fingerprint();
-        expected.insert(item.id, Expected { line, fingerprint, is_in_run: false });
+        let row =
+            Expected { line, fingerprint: item.fingerprint(), cast: item.cast, played: Vec::new() };
+        expected.insert(item.id.clone(), row);
+        skipped.extend((is_own && said_skipped.contains(&item.id)).then_some(item));
     }
 
-    let (mut foreign, mut changed, mut repeated) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut attempts, mut count) = (Attempts::default(), 0);
+    let (mut faults, mut attempts) = (Faults::default(), Attempts::default());
     for episode in folder.episodes()? {
         let episode = episode?;
-        let (is_first, item) = (attempts.add(&episode), &episode.item);
-        count += u64::from(is_first);
-        // Every attempt is held to the row, since only the last is scored.
-        let list = match expected.get_mut(&item.id) {
-            None => &mut foreign,
-            Some(row) if row.fingerprint != item.fingerprint() => &mut changed,
-            Some(row) if row.is_in_run && is_first => &mut repeated,
-            Some(row) => {
-                row.is_in_run = true;
-                continue;
-            }
+        let (is_first, item) =
+            (attempts.add(&episode) && !plan.is_recheck(episode.index), &episode.item);
+        let Some(row) = expected.get_mut(&item.id) else {
+            faults.add("not among those that its selection takes from your copy", 0, &item.id);
+            continue;
         };
-        list.push((episode.index, episode.item.id));
+        // Every attempt is held to the row, since only the last is scored.
+        if row.fingerprint != item.fingerprint() {
+            faults.add("not as your copy has them", row.line, &item.id);
+        }
+        if is_own && !suite.agrees_on_plugins(row.cast, plan, item.cast) {
+            faults.add("with other plugins or settings than in your copy", row.line, &item.id);
+        }
+        if is_first
+            && (row.played.contains(&episode.replicate)
+                || row.played.len() == plan.replicates as usize)
+        {
+            faults.add("in the run more than once", row.line, &item.id);
+        }
+        row.played.extend(is_first.then_some(episode.replicate));
     }
 
-    let skipped = plan.selection.skipped.iter().map(|item| &item.id);
-    let accounted = HashSet::<&String>::from_iter(skipped.chain(changed.iter().map(|(_, id)| id)));
-    // A rescoring may take any part of its source.
-    let left = expected
-        .into_iter()
-        .filter(|(id, row)| !row.is_in_run && !accounted.contains(id) && plan.origin.is_none());
-    let missing = Vec::from_iter(left.map(|(id, row)| (row.line, id)));
-    for (mut ids, what) in [
-        (changed, "not as your copy has them"),
-        (foreign, "not among those that its selection takes from your copy"),
-        (repeated, "in the run more than once"),
-        (missing, "in your copy, and left out of the run"),
-    ] {
-        ids.sort_unstable();
-        ids.dedup();
-        let names =
-            Vec::from_iter(ids.iter().take(NAMED).map(|(_, id)| format!("`{id}`"))).join(", ");
-        let more = if ids.len() > NAMED { ", …" } else { "" };
-        failures.extend(
-            (!ids.is_empty())
-                .then(|| format!("{} {what}: {names}{more}", counted(ids.len() as u64, "item"))),
-        );
+    let cache = cache_folder();
+    let skipped = sealbench_engine::skipped_among(folder, plan, &skipped, cache.as_deref()).await?;
+    for (id, row) in expected.iter().filter(|(id, _)| is_own && !skipped.contains(*id)) {
+        if row.played.len() < plan.replicates as usize {
+            faults.add("in your copy, and left out of the run", row.line, id);
+        }
     }
-    let is_same_file =
-        pin.zip(plan.dataset.as_ref()).map(|(own, pinned)| own.blake3 == pinned.blake3);
-    Ok(DatasetCheck { path: path.to_string_lossy().into(), items: count, is_same_file })
+    failures.extend(faults.into_failures());
+    Ok(DatasetCheck {
+        path: path.to_string_lossy().into(),
+        items: expected.values().filter(|row| !row.played.is_empty()).count() as u64,
+        is_same_file: suite
+            .dataset
+            .zip(plan.dataset.as_ref())
+            .map(|(own, pinned)| own.blake3 == pinned.blake3),
+    })
 }

@@ -5,12 +5,15 @@ mod case_file;
 mod commands;
 mod dataset_check;
 mod failure;
+mod files;
+mod filing;
 mod inputs;
 mod owner;
 mod progress;
 mod runs;
 mod screen;
 mod sheet;
+mod sides;
 mod signals;
 mod statement;
 mod views;
@@ -28,6 +31,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let done = match Command::parse() {
         Command::Run(args) => commands::run(args),
+        Command::Tier(args) => commands::tier(args),
+        Command::Summary(args) => commands::summary(&args),
+        Command::Export(args) => commands::export(&args),
         Command::Resume(args) => commands::resume(args),
         Command::Check(args) => commands::check(args),
         Command::Init(args) => commands::init(&args),
@@ -40,6 +46,9 @@ fn main() -> ExitCode {
         Command::Sample(args) => commands::sample(&args),
         Command::Import(args) => commands::import(&args),
         Command::Sign(args) => commands::sign(&args),
+        Command::Ledger(args) => commands::ledger(args),
+        Command::Cohort(args) => commands::cohort(args),
+        Command::Promote(args) => commands::promote(args),
         Command::Plugin(command) => commands::plugin(command),
         Command::Stub(args) => commands::stub(&args),
     };

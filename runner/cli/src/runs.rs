@@ -79,10 +79,10 @@ pub fn check_outside_runs(target: &Path) -> Result<(), Failure> {
     let target = std::path::absolute(target).map_err(Error::at(target))?;
     let nearest =
         target.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
-    let is_run =
+    let is_sealed =
         |folder: &&Path| [SEAL, PLAN, JOURNAL].iter().all(|file| folder.join(file).exists());
     // A run's own folder is refused later, as one that is not empty.
-    let around = nearest.ancestors().skip(usize::from(target.exists())).find(is_run);
+    let around = nearest.ancestors().skip(usize::from(target.exists())).find(is_sealed);
     around.map_or(Ok(()), |run| {
         let message = format!("that would write inside the sealed run {}", run.display());
         Err(Failure::input(message, "name another place with --out, or work from another folder"))
@@ -102,13 +102,17 @@ pub fn find_baseline(run: &Path) -> Result<RunFolder, Failure> {
     })
 }
 
+pub fn is_run(path: &Path) -> bool {
+    [SEAL, PLAN, JOURNAL].iter().any(|file| path.join(file).symlink_metadata().is_ok())
+}
+
 fn find_where(
     run: &Path,
     wanted: &str,
     fits: impl Fn(&RunFolder) -> bool,
 ) -> Result<RunFolder, Failure> {
     // A label is often also the name of the suite's folder.
-    if [SEAL, PLAN, JOURNAL].iter().any(|file| run.join(file).symlink_metadata().is_ok()) {
+    if is_run(run) {
         return Ok(RunFolder::at(run));
     }
     // The report and the folder's name are asked too, so that a run whose plan was damaged is
@@ -131,7 +135,7 @@ fn find_where(
     labelled.sort_by(|(a, _), (b, _)| b.cmp(a));
     labelled.into_iter().map(|(_, folder)| folder).find(fits).ok_or_else(|| {
         Failure::input(
-            format!("`{}` is not a run's folder, and no run has that label{wanted}", run.display()),
+            format!("`{}` is not a run's folder, and no run has that label{wanted}, nor any group that name", run.display()),
             "give the folder's path, or a label that was set with `run --label` from this folder",
         )
     })

@@ -7,9 +7,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use sealbench_engine::Sheet;
-use sealbench_record::{Blob, Episode, Label, Pin, Record, as_text, read_bounded};
+use sealbench_record::{
+    Blob, Episode, Error, Label, Pin, Plan, Record, Rescoring, RunFolder, as_text, read_bounded,
+};
 use sealbench_suite::{Place, Problems, Row, read_rows};
 
+use crate::failure::Failure;
 use crate::screen::printable;
 
 const EPISODE: &str = "episode";
@@ -27,7 +30,7 @@ pub struct Line {
 
 /// Ties a row to one run. Unlike an id, it comes out of any spreadsheet as it went in.
 fn key(seal: &str, index: u64) -> String {
-    format!("run-{}-{}", &seal[..SEAL_DIGITS], index + 1)
+    format!("run-{}-{}", seal.get(..SEAL_DIGITS).unwrap_or(seal), index + 1)
 }
 
 impl Line {
@@ -109,7 +112,10 @@ pub fn read(path: &Path, seal: &str, planned: u64) -> Result<(Sheet, u64), Probl
             match verdict(&row, seal, planned) {
                 Ok((_, None)) => blank += 1,
                 Ok((index, Some(passed))) => {
-                    if labels.insert(index, Label { passed, findings: None }).is_some() {
+                    if labels
+                        .insert(index, Label { passed, findings: None, row: Some(index) })
+                        .is_some()
+                    {
                         report("this episode has a verdict already".into(), "keep one row for it");
                     }
                 }
@@ -132,6 +138,48 @@ pub fn read(path: &Path, seal: &str, planned: u64) -> Result<(Sheet, u64), Probl
         Ok((pin, file)) => return Ok((Sheet { pin, file, labels }, blank)),
     }
     Err(problems)
+}
+
+/// The sheet that a run has sealed, if it has one.
+pub fn sealed(folder: &RunFolder, rescoring: &Rescoring) -> Result<Option<Sheet>, Failure> {
+    let Some(pin) = &rescoring.labels else { return Ok(None) };
+    // Its name says how it is read.
+    let ending = Path::new(&pin.path).extension().unwrap_or_default();
+    let scratch = tempfile::tempdir().map_err(Error::temporary)?;
+    let copy = scratch.path().join("sheet").with_extension(ending);
+    std::fs::write(&copy, folder.blob(&pin.blake3)?.bytes()).map_err(Error::temporary)?;
+    let (sheet, _) = read(&copy, &rescoring.source.seal, u64::MAX)?;
+    Ok(Some(Sheet { pin: pin.clone(), ..sheet }))
+}
+
+/// Whether a run's labels are those of its sealed sheet, and all of them unless it chose among them.
+pub fn check(folder: &RunFolder, plan: &Plan, failures: &mut Vec<String>) -> Result<(), Failure> {
+    let Some(sheet) = plan.rescoring().and_then(|it| sealed(folder, it).transpose()) else {
+        return Ok(());
+    };
+    let Ok(Sheet { labels, .. }) = sheet else {
+        failures
+            .push("the sheet of labels that the plan pins is missing, or cannot be read".into());
+        return Ok(());
+    };
+    let mut unused = labels;
+    for episode in folder.last_attempts(folder.attempts()?)? {
+        let item = episode?.item;
+        if item.label.as_deref().is_none_or(|label| {
+            label.row.and_then(|row| unused.remove(&row)).as_ref() != Some(label)
+        }) {
+            failures.push(format!("the label of `{}` is not the sheet's", item.id));
+            return Ok(());
+        }
+    }
+    let selection = &plan.selection;
+    let is_whole =
+        selection.only.is_empty() && selection.limit.is_none() && selection.skipped.is_empty();
+    failures.extend(
+        (is_whole && !unused.is_empty())
+            .then(|| "the sheet has verdicts that the run leaves out".into()),
+    );
+    Ok(())
 }
 
 fn verdict(

@@ -32,7 +32,7 @@ pub use history::History;
 pub use inspect::{Inspection, inspect, try_out};
 pub use locate::is_builtin;
 pub use prepare::{Adoption, Earlier, Options, Prepared, Sheet, Source, load_stub, prepare};
-pub use replay::replay;
+pub use replay::{replay, skipped_among};
 pub use run::Notice;
 pub use schedule::run;
 pub use sealbench_outside::wait_for_processes;

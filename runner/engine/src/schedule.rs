@@ -1,19 +1,20 @@
 //! Plays a prepared run's episodes, a bounded number at once.
 
+use std::collections::HashSet;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use sealbench_record::{
-    Episode, Journal, Recorder, Result, Results, RunEvent, RunFolder, Stop, StopReason, millis,
-    now_ms,
+    Episode, Error, Journal, Recorder, Result, Results, RunEvent, RunFolder, Stop, StopReason,
+    millis, now_ms,
 };
 use tokio::task::JoinSet;
 
 use crate::budget::Budget;
 use crate::history::Progress;
-use crate::prepare::Episodes;
+use crate::prepare::{Episodes, rechecks};
 use crate::run::{Notice, Run};
 use crate::{Control, History, Prepared, aggregate, episode};
 
@@ -28,16 +29,18 @@ struct Schedule {
 }
 
 /// Plays whatever of the plan the history does not have a final outcome for. The plan and its
-/// blobs must be in the folder. The observer is called from many threads.
+/// blobs must be in the folder. The observer is called from many threads. Once all is played,
+/// `suspects` names the hand-written cases that are to be played again.
 pub async fn run(
     prepared: Prepared,
     history: Arc<History>,
     (folder, journal): (RunFolder, Arc<Journal>),
     control: Arc<Control>,
     observer: impl Fn(Notice) -> io::Result<()> + Send + Sync + 'static,
+    suspects: impl FnOnce() -> io::Result<HashSet<String>>,
 ) -> Result<()> {
     let started = Instant::now();
-    let Prepared { plan, plugins, roles, outside, episodes, images, .. } = prepared;
+    let Prepared { plan, plugins, roles, outside, episodes, cases, images, .. } = prepared;
     for (name, role) in &roles {
         history.growth.get(name).into_iter().for_each(|growth| role.grow_to(*growth));
     }
@@ -63,11 +66,20 @@ pub async fn run(
     chores.spawn(schedule.clone().keep_synced());
     chores.spawn(schedule.clone().keep_to_time());
     let workers = run.plan.selection.planned.min(run.plan.concurrency.into());
-    JoinSet::from_iter((0..workers).map(|_| schedule.clone().work())).join_all().await;
+    let work_off_queue =
+        || JoinSet::from_iter((0..workers).map(|_| schedule.clone().work())).join_all();
+    work_off_queue().await;
     if schedule.is_whole.load(Ordering::Relaxed) {
         let rows = std::mem::take(&mut *run.history.rows());
-        for aggregated in aggregate::of_run(run, rows).await {
+        for aggregated in aggregate::of_run(run, rows, None).await {
             schedule.note(RunEvent::Aggregated(aggregated));
+        }
+        if !cases.is_empty()
+            && let Some(named) = run.or_abort(suspects().map_err(Error::temporary))
+        {
+            *schedule.queue.lock().unwrap_or_else(PoisonError::into_inner) =
+                rechecks(&run.plan, cases, named);
+            work_off_queue().await;
         }
     }
     chores.shutdown().await;

@@ -161,6 +161,12 @@ fn plan(
             planned: spool.episodes,
             ..<_>::default()
         },
+        replicates: spool.replicates.max(1),
+        variant: None,
+        cluster: None,
+        has_holdout: false,
+        held_out: 0,
+        gates: <_>::default(),
         flags: <_>::default(),
         baseline: None,
         reuse: None,

@@ -14,6 +14,8 @@ pub struct Spool {
     entries: Entries,
     pub episodes: u64,
     pub not_run: u64,
+    /// The highest replicate of any item.
+    pub replicates: u32,
     /// The names of the scores, and whether each has any value between pass and fail.
     pub is_graded: BTreeMap<String, bool>,
     /// The score that decides an episode's outcome. The others are advisory.
@@ -27,12 +29,13 @@ impl Spool {
         // The open files outlive the folder, so a kill leaves nothing behind.
         let scratch = tempfile::tempdir().map_err(Error::temporary)?;
         let (folder, journal) = RunFolder::create(scratch.path())?;
-        let (episodes, not_run, is_graded, deciding, models) = Default::default();
+        let (episodes, not_run, replicates, is_graded, deciding, models) = Default::default();
         Ok(Self {
             entries: folder.entries()?,
             journal,
             episodes,
             not_run,
+            replicates,
             is_graded,
             deciding,
             models,
@@ -61,6 +64,7 @@ impl Spool {
             recorder.adopt(judge, None);
         }
         self.episodes += 1;
+        self.replicates = self.replicates.max(replicate);
         self.not_run += u64::from(!finished);
         recorder.close(finished, &self.journal).map(drop)
     }

@@ -9,7 +9,9 @@ pub struct Aggregated {
     pub judge: String,
     pub advisory: bool,
     pub rows: u64,
-    /// A hash of the rows' item ids. Runs that agree in it drew the same resamples.
+    /// The rows of one item, or of one cluster of them, are drawn together.
+    pub clusters: u64,
+    /// A hash of the clusters' names. Runs that agree in it drew the same resamples.
     pub items: String,
     pub figures: BTreeMap<String, Figure>,
     /// Why there are none.

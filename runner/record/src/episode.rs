@@ -249,7 +249,15 @@ impl Episode {
     }
 
     pub fn outcome(&self) -> Outcome {
-        if self.finished { outcome_of(self.counted()) } else { Outcome::NotRun }
+        // Against a label each judge is measured apart, so another's verdict settles nothing.
+        let is_open = |judge: &Stage| judge.breakage().is_some() && !judge.is_adopted;
+        match self.finished {
+            false => Outcome::NotRun,
+            true if self.item.label.is_some() && self.judges.iter().any(is_open) => {
+                Outcome::Errored
+            }
+            true => outcome_of(self.counted()),
+        }
     }
 
     /// Takes in the next event. A journal is not trusted, so every reference is checked.

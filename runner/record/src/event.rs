@@ -376,3 +376,10 @@ pub enum Cause {
     Stack,
     Output,
 }
+
+impl Cause {
+    /// Whether a server or the run's set-up, and not the plugin alone, can be what broke it.
+    pub fn may_be_outside(self) -> bool {
+        matches!(self, Self::Endpoint | Self::NoRoom | Self::Denied)
+    }
+}

@@ -24,6 +24,14 @@ pub struct Item {
     pub cast: usize,
     #[serde(default, skip_serializing_if = "is_default")]
     pub label: Option<Box<Label>>,
+    /// Items that share one are no independent evidence.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cluster: Option<String>,
+    /// A case of which one failure is a regression.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub critical: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held_out: bool,
 }
 
 impl Item {

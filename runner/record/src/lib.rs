@@ -12,6 +12,8 @@ mod episode;
 mod error;
 mod event;
 mod folder;
+mod gates;
+mod identity;
 mod item;
 mod journal;
 mod limits;
@@ -35,6 +37,7 @@ pub use event::{
     Finish, Request, Reservation, RunEvent, Stop, StopReason, Task, Usage, Verdict,
 };
 pub use folder::{JOURNAL, PLAN, REPORT, RunFolder, SCORES};
+pub use gates::{Bound, Gates, LatencyGate, MetricGate};
 pub use item::{Item, as_text, hash_content};
 pub use journal::{Entries, Entry, Journal, Recorder};
 pub use limits::{EpisodeLimits, Limit, Limits, PluginLimits, Remaining, RunLimits};
@@ -43,14 +46,16 @@ pub use money::{Amount, Price, Rates, Usd};
 pub use origin::{AuditFlags, Import, Label, Origin, Rescoring, Results};
 pub use outside::{AppUse, Consultation, Probe, ServerUse};
 pub use plan::{
-    Cast, Columns, Counting, GitState, Pin, Plan, PluginUse, RunReference, Selection, Skipped,
-    SubjectFlags,
+    BaselineUse, Cast, Columns, Counting, GitState, Pin, Plan, PluginUse, RunReference, Selection,
+    Skipped, SubjectFlags,
 };
 pub use reopen::Reopened;
 pub use transcript::{Echo, Message, Record, RecordList, TokenLogprob, Tool, ToolCall, speaker};
 
 /// The version of the run folder's files.
 pub const FORMAT: u32 = 1;
+
+pub const MAX_REPLICATES: u32 = 1000;
 
 /// The role of what is under test.
 pub const SUBJECT: &str = "subject";

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Episode, Model, Outcome, Pin, RunReference, is_default};
+use crate::{Episode, Model, Outcome, Pin, RunReference, Selection, is_default};
 
 /// Where a run's plays come from.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -14,10 +14,8 @@ pub enum Origin {
     /// The file that the plan pins as its dataset.
     Imported(Import),
     Rescored(Box<Rescoring>),
-    /// The suite's own labelled cases, each judged this often.
-    Labelled {
-        repeats: u32,
-    },
+    /// The suite's own labelled cases.
+    Labelled,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -37,6 +35,8 @@ pub struct Rescoring {
     pub import: Option<Import>,
     /// The roles of the run that made the plays. Nothing is ever sent to them.
     pub played_by: BTreeMap<String, Model>,
+    /// That of the run which made the plays, and of each rescoring since.
+    pub earlier_selections: Vec<Selection>,
     /// Whether its items have labels: the sheet's, or the source's own.
     pub is_labelled: bool,
     /// A filled sheet, which is in `blobs/`.
@@ -59,6 +59,9 @@ pub struct Label {
     /// The checks that must fail, and no others. `None` for a plain pass or fail.
     #[serde(default, skip_serializing_if = "is_default")]
     pub findings: Option<Vec<String>>,
+    /// For one from a sheet, the index of the episode that it names there.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub row: Option<u64>,
 }
 
 impl Label {

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{AppUse, Import, Limits, Model, Origin, Rescoring, SUBJECT, ServerUse, is_default};
+use crate::{
+    AppUse, Gates, Import, Limits, Model, Origin, Rescoring, SUBJECT, ServerUse, is_default,
+};
 
 /// The resolved suite and every pin. It holds no key, and no item: those are in the journal.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,8 +29,17 @@ pub struct Plan {
     /// A hash of the selected items' images, which are in `blobs/`.
     pub images: Option<String>,
     pub selection: Selection,
+    /// How often each item is played. `selection.planned` counts every time.
+    pub replicates: u32,
+    pub variant: Option<String>,
+    /// The field by which items are clustered.
+    pub cluster: Option<String>,
+    pub has_holdout: bool,
+    /// How many of the selected items are in the holdout.
+    pub held_out: u64,
+    pub gates: Gates,
     pub flags: SubjectFlags,
-    pub baseline: Option<RunReference>,
+    pub baseline: Option<BaselineUse>,
     pub reuse: Option<RunReference>,
     pub plugins: Vec<PluginUse>,
     pub casts: Vec<Cast>,
@@ -46,8 +57,13 @@ impl Plan {
     }
 
     pub fn is_labelled(&self) -> bool {
-        matches!(self.origin, Some(Origin::Labelled { .. }))
+        matches!(self.origin, Some(Origin::Labelled))
             || self.rescoring().is_some_and(|rescoring| rescoring.is_labelled)
+    }
+
+    /// Whether its items are a dataset's or a suite's, and did not come with their conversations.
+    pub fn has_own_items(&self) -> bool {
+        self.import().is_none() && !matches!(self.origin, Some(Origin::Labelled))
     }
 
     pub fn rescoring(&self) -> Option<&Rescoring> {
@@ -78,6 +94,11 @@ impl Plan {
         }
     }
 
+    /// Whether the episode of this index is a case that was played again, outside the score.
+    pub fn is_recheck(&self, episode: u64) -> bool {
+        episode >= self.selection.planned
+    }
+
     pub fn is_scenario(&self, plugin: usize) -> bool {
         self.casts.iter().any(|cast| cast.scenario == Some(plugin))
     }
@@ -86,10 +107,12 @@ impl Plan {
     pub(crate) fn is_consistent(&self) -> bool {
         let mut indexes = self.casts.iter().flat_map(Cast::plugins);
         let is_granted_well = |plugin: &PluginUse| {
-            plugin.models.iter().all(|role| self.models.contains_key(role))
+            (!plugin.copied || self.origin.is_some())
+                && plugin.models.iter().all(|role| self.models.contains_key(role))
                 && plugin.apps.iter().all(|app| self.apps.contains_key(app))
         };
         self.limits.plugin.is_allowed()
+            && self.replicates > 0
             && indexes.all(|index| index < self.plugins.len())
             && self.plugins.iter().all(is_granted_well)
             && self.casts.iter().all(|cast| cast.scenario.is_some() == self.origin.is_none())
@@ -245,6 +268,23 @@ pub struct SubjectFlags {
 pub struct GitState {
     pub commit: String,
     pub dirty: bool,
+}
+
+/// What a run is compared with: some runs, or a file.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct BaselineUse {
+    /// That of a group or of a promoted baseline.
+    pub name: String,
+    pub runs: Vec<RunReference>,
+    pub file: Option<Pin>,
+    /// How many comparisons were made together, and share one chance of a false alarm.
+    pub family: u32,
+}
+
+impl BaselineUse {
+    pub fn hashes(&self) -> impl Iterator<Item = &String> {
+        self.runs.iter().map(|run| &run.seal).chain(self.file.iter().map(|file| &file.blake3))
+    }
 }
 
 /// Another run that this one draws on.

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use sealbench_record::{Aggregated, Direction, Entry, Figure, Result, RunEvent};
-use sealbench_stats::{ALPHA, percentile_interval};
+use sealbench_stats::{ALPHA, bootstrap_p, percentile_interval, t_test};
 use serde::{Deserialize, Serialize};
 
-use crate::{SealedRun, Verdict};
+use crate::{MetricChange, SealedRun, Verdict};
 
 /// With fewer, a bootstrap interval is far too narrow.
-const LEAST_ROWS: u64 = 10;
+const LEAST_CLUSTERS: u64 = 10;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Aggregate {
@@ -29,24 +29,9 @@ pub struct AggregateError {
     pub advisory: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct AggregateChange {
-    /// `None` for a side that does not have it.
-    pub baseline: Option<Aggregate>,
-    pub candidate: Option<Aggregate>,
-    /// Candidate minus baseline, and its 95% bootstrap interval.
-    pub difference: Option<f64>,
-    pub low: Option<f64>,
-    pub high: Option<f64>,
-    /// Whether both are of the same items, which makes the interval narrower.
-    pub paired: bool,
-    /// From an interval that allows for how many aggregates are compared.
-    pub verdict: Verdict,
-}
-
 /// What a run's journal says of them since it was last resumed.
-#[derive(Default)]
-pub struct Aggregates(Vec<Aggregated>);
+#[derive(Clone, Default)]
+pub struct Aggregates(pub(crate) Vec<Aggregated>);
 
 #[derive(Clone, Copy)]
 struct Found<'a>(&'a Aggregated, &'a Figure);
@@ -94,38 +79,65 @@ impl Aggregates {
         self.0.iter().filter_map(|of| Some((of.judge.clone(), error(of)?))).collect()
     }
 
-    /// How many resamples were drawn is a matter of time, so those that both have are compared.
+    /// How many resamples were drawn is a matter of time, so a replay draws as many.
+    pub fn resample_counts(&self) -> BTreeMap<String, usize> {
+        let most =
+            |of: &Aggregated| of.figures.values().map(|it| it.resamples.len()).max().unwrap_or(0);
+        self.0.iter().map(|of| (of.judge.clone(), most(of))).collect()
+    }
+
     pub(crate) fn first_difference(&self, replayed: &[Aggregated]) -> Option<String> {
-        let is_same = |then: &Aggregated, now: &Aggregated| {
-            let is_same_figure = |((a, then), (b, now)): ((_, &Figure), (_, &Figure))| {
-                (a, then.value, then.better) == (b, now.value, now.better)
-                    && then.resamples.iter().zip(&now.resamples).all(|(a, b)| a == b)
-            };
-            let shape =
-                |of: &Aggregated| (of.advisory, of.rows, of.items.clone(), of.figures.len());
-            // An error claims no figure.
-            then.error.is_some() && then.figures.is_empty() && then.advisory == now.advisory
-                || shape(then) == shape(now)
-                    && then.figures.iter().zip(&now.figures).all(is_same_figure)
+        // The words of an error are no result.
+        let essence = |of: &Aggregated| {
+            serde_json::json!(Aggregated {
+                error: of.error.as_ref().map(|_| String::new()),
+                ..of.clone()
+            })
         };
         (0..self.0.len().max(replayed.len())).find_map(|at| {
-            match (self.0.get(at), replayed.get(at)) {
-                (Some(then), Some(now)) if then.judge == now.judge && is_same(then, now) => None,
-                (then, now) => Some(format!(
-                    "the aggregates of judge `{}` are not what it gives",
-                    then.or(now)?.judge
-                )),
-            }
+            let [then, now] = [self.0.get(at), replayed.get(at)];
+            let what = format!("the aggregates of judge `{}`", then.or(now)?.judge);
+            crate::difference::differ(&what, &then.map(essence), &now.map(essence))
         })
     }
 
-    pub fn changes_to(&self, candidate: &Self) -> BTreeMap<String, AggregateChange> {
-        let (before, now) = (self.all(), candidate.all());
-        let counts =
-            |(name, now): &(&String, &Found)| before.contains_key(*name) && !now.0.advisory;
-        let compared = now.iter().filter(counts).count().max(1);
+    /// The mean over runs of each figure that all of them have, and of its resamples.
+    pub(crate) fn pooled(runs: &[Self]) -> Self {
+        let (mut pooled, count) = (runs.first().cloned().unwrap_or_default(), runs.len() as f64);
+        for of in &mut pooled.0 {
+            let alike = Vec::from_iter(
+                runs.iter().filter_map(|run| run.0.iter().find(|it| it.judge == of.judge)),
+            );
+            let is_paired = alike.iter().all(|it| it.items == of.items);
+            of.figures.retain(|name, figure| {
+                let all = Vec::from_iter(alike.iter().filter_map(|it| it.figures.get(name)));
+                figure.value = all.iter().map(|it| it.value / count).sum();
+                let drawn = all
+                    .iter()
+                    .map(|it| it.resamples.len())
+                    .min()
+                    .filter(|_| is_paired)
+                    .unwrap_or(0);
+                let mean = |at: usize| all.iter().map(|it| Some(it.resamples[at]? / count)).sum();
+                figure.resamples = (0..drawn).map(mean).collect();
+                all.len() == runs.len()
+            });
+        }
+        pooled
+    }
+
+    /// Untested so far. Each decides unless its judge is advisory.
+    pub(crate) fn changes(baseline: &[Self], candidate: &[Self]) -> BTreeMap<String, MetricChange> {
+        let pooled = [baseline, candidate].map(Self::pooled);
+        let [before, now] = pooled.each_ref().map(Self::all);
         let change = |name: &String| {
-            (name.clone(), change(before.get(name).copied(), now.get(name).copied(), compared))
+            let mut change = change(before.get(name).copied(), now.get(name).copied());
+            let values = |runs: &[Self]| {
+                Vec::from_iter(runs.iter().filter_map(|run| Some(run.all().get(name)?.1.value)))
+            };
+            let between_runs = t_test(&values(baseline), &values(candidate));
+            change.p = change.p.map(|p| p.max(between_runs.unwrap_or(0.0)));
+            (name.clone(), change)
         };
         BTreeSet::from_iter(before.keys().chain(now.keys())).into_iter().map(change).collect()
     }
@@ -139,11 +151,11 @@ impl Found<'_> {
     }
 
     fn resamples(&self) -> &[Option<f64>] {
-        if self.0.rows < LEAST_ROWS { &[] } else { &self.1.resamples }
+        if self.0.clusters < LEAST_CLUSTERS { &[] } else { &self.1.resamples }
     }
 }
 
-fn change(before: Option<Found>, now: Option<Found>, compared: usize) -> AggregateChange {
+fn change(before: Option<Found>, now: Option<Found>) -> MetricChange {
     let both = before.zip(now).filter(|(before, now)| before.1.better == now.1.better);
     let paired = both.is_some_and(|(before, now)| before.0.items == now.0.items);
     let differences = both.map_or(Vec::new(), |(before, now)| {
@@ -154,21 +166,18 @@ fn change(before: Option<Found>, now: Option<Found>, compared: usize) -> Aggrega
         }
         now.resamples().iter().zip(earlier).map(|(now, before)| Some((*now)? - before?)).collect()
     });
-    let is_higher_better = now.is_some_and(|now| now.1.better == Direction::Higher);
-    let verdict = match percentile_interval(&differences, ALPHA / compared as f64) {
-        _ if both.is_none() => Verdict::Invalid,
-        Some((low, high)) if low > 0.0 || high < 0.0 => {
-            if (low > 0.0) == is_higher_better {
-                Verdict::Improved
-            } else {
-                Verdict::Regressed
-            }
-        }
-        _ => Verdict::Inconclusive,
-    };
+    let better = now.or(before).map_or(Direction::Higher, |found| found.1.better);
     let (low, high) = percentile_interval(&differences, ALPHA).unzip();
-    let difference =
-        both.map(|(before, now)| now.1.value - before.1.value).filter(|d| d.is_finite());
-    let (baseline, candidate) = (before.map(Found::result), now.map(Found::result));
-    AggregateChange { baseline, candidate, difference, low, high, paired, verdict }
+    MetricChange {
+        difference: both
+            .map(|(before, now)| now.1.value - before.1.value)
+            .filter(|d| d.is_finite()),
+        low,
+        high,
+        p: bootstrap_p(&differences),
+        paired,
+        decides: both.is_some_and(|(_, now)| !now.0.advisory),
+        verdict: if both.is_some() { Verdict::Inconclusive } else { Verdict::Invalid },
+        ..MetricChange::between([before, now].map(|found| Some(found?.1.value)), better)
+    }
 }

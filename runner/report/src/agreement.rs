@@ -164,7 +164,7 @@ impl Judge {
     fn add(&mut self, score: &Score, marks: &Marks, mark: &Mark) {
         self.all.add(marks.passed, mark);
         self.repeats.entry(score.replicate).or_default().add(marks.passed, mark);
-        for tag in &marks.tags {
+        for tag in &score.tags {
             self.tags.entry(tag.clone()).or_default().add(marks.passed, mark);
         }
         if mark.outcome == Outcome::Errored {

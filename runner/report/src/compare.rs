@@ -1,265 +1,245 @@
-//! Pairs two runs by item id, and decides what the differences amount to.
+//! Decides what the differences between two pools amount to.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashSet;
 
-use sealbench_record::{Outcome, Result, RunFolder};
-use sealbench_stats::{ALPHA, mcnemar, paired_difference};
+use sealbench_record::Direction;
+use sealbench_stats::{ALPHA, Test, mcnemar};
 
-use crate::aggregates::Aggregates;
+use crate::figures::{self, Figures};
+use crate::pairing::{Pairing, passed};
 use crate::{
-    AggregateChange, Change, Comparison, Listed, Report, Score, SealedRun, Side, Slowdown, Status,
-    Verdict,
+    Comparison, GateResult, Listed, Mend, Pool, ReplicatePair, Resolution, Verdict, gates,
 };
 
-const SLOWER_FACTOR: u64 = 2;
-/// An episode must also take this much longer, so that jitter is no slowdown.
-const SLOWER_FLOOR_MS: u64 = 500;
-
 const LEAST_PAIRED_ONE_IN: u64 = 4;
+/// Past this, the pairs of replicates are more than anyone reads.
+const MOST_REPLICATE_PAIRS: usize = 400;
 
-/// A run to compare with, read whole so that nothing about it can fail later.
+/// A pool that a run is to be compared with.
 pub struct Baseline {
-    side: Side,
-    aggregates: Aggregates,
-    /// With each one's place in the run.
-    scores: HashMap<(String, u32), (usize, Score)>,
+    pub pool: Pool,
+    /// How many comparisons share one chance of a false alarm, as a tier's sets do.
+    pub family: u32,
 }
 
-#[derive(Default)]
-struct Differences {
-    /// Items that have a result on both sides, and of those, the ones that are scored on both.
-    with_results: u64,
-    paired: u64,
-    lost: u64,
-    gained: u64,
-    newly_scored: u64,
-    newly_failed: Vec<Change>,
-    fixed: Vec<Change>,
-    slower: Vec<Slowdown>,
-    newly_unscored: Vec<String>,
-    added: Vec<String>,
-    changed: Vec<String>,
+impl From<Pool> for Baseline {
+    fn from(pool: Pool) -> Self {
+        Self { pool, family: 1 }
+    }
 }
 
-impl Baseline {
-    pub fn open(folder: RunFolder) -> Result<Self> {
-        let run = SealedRun::open(folder)?;
-        let keyed = |(place, score): (usize, Result<Score>)| {
-            let mut score = Score { reason: None, digest: String::new(), ..score? };
-            Ok(((std::mem::take(&mut score.id), score.replicate), (place, score)))
-        };
-        let scores =
-            crate::sealed::scores(&run.folder)?.enumerate().map(keyed).collect::<Result<_>>()?;
-        Ok(Self {
-            side: Side::new(&run.report, Some(run.seal)),
-            aggregates: Aggregates::of(&run)?,
-            scores,
-        })
+struct Evidence<'a> {
+    candidate: &'a Pool,
+    pairing: &'a Pairing<'a>,
+    /// Paired, lost and gained.
+    moves: (u64, u64, u64),
+    score: Option<&'a Test>,
+    figures: &'a Figures,
+    gates: &'a [GateResult],
+    margin: Option<f64>,
+}
+
+impl Pool {
+    /// With this as the baseline. Lists every difference. `margin` takes the place of the suite's.
+    pub fn compare(&self, candidate: &Self, margin: Option<f64>) -> Comparison {
+        self.compare_among(candidate, margin, 1, usize::MAX)
     }
 
-    /// Lists every difference.
-    pub fn compare(self, candidate: &SealedRun) -> Result<Comparison> {
-        let scores = crate::sealed::scores(&candidate.folder)?;
-        self.compare_scores(
-            &candidate.report,
-            &Aggregates::of(candidate)?,
-            Some(candidate.seal),
-            scores,
-            usize::MAX,
-        )
+    /// The cases that would be regressions, unless playing them again shows otherwise.
+    pub(crate) fn suspects(&self, candidate: &Self) -> HashSet<String> {
+        let lists = Pairing::of(self, candidate).lists;
+        let ids = lists
+            .newly_failed
+            .into_iter()
+            .map(|it| it.id)
+            .chain(lists.slower.into_iter().map(|it| it.id));
+        ids.filter(|id| candidate.entry(id).is_some_and(|case| !case.critical)).collect()
     }
 
-    pub(crate) fn compare_scores(
-        mut self,
-        candidate: &Report,
-        aggregates: &Aggregates,
-        seal: Option<blake3::Hash>,
-        scores: impl Iterator<Item = Result<Score>>,
+    pub(crate) fn compare_among(
+        &self,
+        candidate: &Self,
+        margin: Option<f64>,
+        family: u32,
         most_listed: usize,
-    ) -> Result<Comparison> {
-        let mut found = Differences::default();
-        for now in scores {
-            let now = now?;
-            match self.scores.remove(&(now.id.clone(), now.replicate)) {
-                Some((_, before)) => found.add_pair(&before, now, candidate.hand_written),
-                None => found.added.push(now.id),
+    ) -> Comparison {
+        let (pairing, margin) = (Pairing::of(self, candidate), margin.or(candidate.gates.margin));
+        let matrix = pairing.matrix(true, |play| passed(play).map(f64::from));
+        let (score, moves) = (matrix.test(), pairing.moves());
+        // Hand-written cases are held one by one, and their score is only shown.
+        let score_p = score.as_ref().filter(|_| !candidate.hand_written).map(|test| test.p);
+        let figures = figures::test(self, candidate, &pairing, score_p, family);
+        let gates = gates::relative(&candidate.gates, &self.pooling, &candidate.pooling);
+        let evidence = Evidence {
+            candidate,
+            pairing: &pairing,
+            moves,
+            score: score.as_ref(),
+            figures: &figures,
+            gates: &gates,
+            margin,
+        };
+        let (verdict, reason) = match (
+            evidence.verdict(),
+            self.seals.iter().filter(|it| candidate.seals.contains(it)).count(),
+        ) {
+            (decided @ (Verdict::Invalid, _), _) | (decided, 0) => decided,
+            ((verdict, _), _) if self.seals == candidate.seals => {
+                (verdict, "both sides are the same run".into())
             }
-        }
-        let mut removed =
-            Vec::from_iter(self.scores.into_iter().map(|((id, _), (place, _))| (place, id)));
-        removed.sort_unstable();
+            _ => (Verdict::Invalid, "some run is on both sides".into()),
+        };
 
-        let aggregates = self.aggregates.changes_to(aggregates);
-        let (verdict, mut reason) = found.verdict(candidate, &aggregates);
-        if verdict != Verdict::Invalid
-            && seal.is_some()
-            && seal.map(|seal| seal.to_string()) == self.side.seal
-        {
-            reason = "both sides are the same run".into();
-        }
-        let difference = paired_difference(found.lost, found.gained, found.paired);
-        Ok(Comparison {
+        let lists = pairing.lists;
+        let is_open = verdict == Verdict::Inconclusive && score_p.is_some();
+        let pairs = matrix.split * (matrix.runs.len() - matrix.split);
+        let pairs = (2..=MOST_REPLICATE_PAIRS).contains(&pairs).then(|| matrix.mcnemar_pairs());
+        let mend = Mend { runs: self.paths.clone(), judges: candidate.suite_path.clone() };
+        let difference = score.as_ref().map(|test| test.difference);
+        Comparison {
             verdict,
             reason,
             hand_written: candidate.hand_written,
-            paired: found.paired,
-            lost: found.lost,
-            gained: found.gained,
-            difference: difference.map(|d| d.value),
-            low: difference.map(|d| d.low),
-            high: difference.map(|d| d.high),
-            p: difference.map(|_| mcnemar(found.lost, found.gained)),
-            baseline: self.side,
-            candidate: Side::new(candidate, seal),
-            aggregates,
-            newly_failed: Listed::first(found.newly_failed, most_listed),
-            fixed: Listed::first(found.fixed, most_listed),
-            slower: Listed::first(found.slower, most_listed),
-            newly_unscored: Listed::first(found.newly_unscored, most_listed),
-            added: Listed::first(found.added, most_listed),
-            removed: Listed::first(removed.into_iter().map(|(_, id)| id).collect(), most_listed),
-            changed: Listed::first(found.changed, most_listed),
-        })
+            paired: moves.0,
+            lost: moves.1,
+            gained: moves.2,
+            difference: difference.map(|it| it.value),
+            low: difference.map(|it| it.low),
+            high: difference.map(|it| it.high),
+            p: score.as_ref().map(|test| test.p),
+            permutation_p: score.as_ref().map(|test| test.permutation_p),
+            runs_p: score.as_ref().and_then(|test| test.runs_p),
+            adjusted_p: figures.score_adjusted_p,
+            margin,
+            bootstrap: matrix.bootstrap(),
+            two_stage_bootstrap: matrix.two_stage_bootstrap(),
+            replicate_pairs: pairs.into_iter().flatten().map(ReplicatePair::from).collect(),
+            resolution: is_open.then(|| matrix.resolution(margin)).flatten().map(Resolution::from),
+            baseline: self.side(),
+            candidate: candidate.side(),
+            metrics: figures.metrics,
+            aggregates: figures.aggregates,
+            gates,
+            mend: Some(mend).filter(|_| !lists.rejudged.is_empty()),
+            rechecked: candidate.items.iter().filter(|case| !case.again.is_empty()).count() as u64,
+            newly_failed: Listed::first(lists.newly_failed, most_listed),
+            flaky: Listed::first(lists.flaky, most_listed),
+            fixed: Listed::first(lists.fixed, most_listed),
+            slower: Listed::first(lists.slower, most_listed),
+            unconfirmed: Listed::first(lists.unconfirmed, most_listed),
+            newly_unscored: Listed::first(lists.newly_unscored, most_listed),
+            added: Listed::first(lists.added, most_listed),
+            removed: Listed::first(lists.removed, most_listed),
+            changed: Listed::first(lists.changed, most_listed),
+            rejudged: Listed::first(lists.rejudged, most_listed),
+        }
     }
 }
 
-fn has_result(outcome: Outcome) -> bool {
-    outcome.score().is_some() || outcome == Outcome::Measured
-}
+type Decided = (Verdict, String);
 
-/// `None` if there is none that both runs have, and that counts.
-fn verdict_of_aggregates(
-    aggregates: &BTreeMap<String, AggregateChange>,
-) -> Option<(Verdict, String)> {
-    let findings = [
-        (Verdict::Regressed, "worse in"),
-        (Verdict::Improved, "better in"),
-        (Verdict::Inconclusive, "no clear change in"),
-    ];
-    findings.into_iter().find_map(|(verdict, words)| {
-        let found = aggregates.iter().filter(|(_, change)| {
-            change.verdict == verdict && change.candidate.is_some_and(|side| !side.advisory)
-        });
-        let names = Vec::from_iter(found.map(|(name, _)| name.as_str()));
-        (!names.is_empty()).then(|| (verdict, format!("{words} {}", names.join(", "))))
-    })
-}
-
-impl Differences {
-    fn add_pair(&mut self, before: &Score, now: Score, hand_written: bool) {
-        let is_same_item = before.item == now.item;
-        if !is_same_item {
-            self.changed.push(now.id.clone());
-            // A changed row is another question. An edited case is still the test of that name.
-            if !hand_written {
-                return;
+impl Evidence<'_> {
+    fn verdict(&self) -> Decided {
+        if let Some(why) = self.why_incomparable() {
+            return (Verdict::Invalid, why);
+        }
+        let own = self.of_score();
+        let failed =
+            self.gates.iter().filter(|gate| gate.held == Some(false)).map(|gate| &*gate.name);
+        let worse = Vec::from_iter(self.named(Verdict::Regressed).chain(failed));
+        match own {
+            Some(decided @ (Verdict::Regressed, _)) => decided,
+            _ if !worse.is_empty() => {
+                (Verdict::Regressed, format!("worse in {}", worse.join(", ")))
             }
-        }
-        match (has_result(before.outcome), has_result(now.outcome)) {
-            (true, true) => self.with_results += 1,
-            (true, false) => return self.newly_unscored.push(now.id),
-            (false, is_scored) => return self.newly_scored += u64::from(is_scored),
-        }
-        let slow_from =
-            before.ms.saturating_mul(SLOWER_FACTOR).max(before.ms.saturating_add(SLOWER_FLOOR_MS));
-        // A reused call took its time on another day.
-        if is_same_item && now.reused == 0 && now.ms > slow_from {
-            self.slower.push(Slowdown {
-                id: now.id.clone(),
-                baseline_ms: before.ms,
-                candidate_ms: now.ms,
-            });
-        }
-        let Some((passed_before, passes)) = before.outcome.score().zip(now.outcome.score()) else {
-            return;
-        };
-        self.paired += 1;
-        self.lost += u64::from(passed_before && !passes);
-        self.gained += u64::from(passes && !passed_before);
-        for (list, to) in [(&mut self.newly_failed, false), (&mut self.fixed, true)] {
-            let turned = |(name, passed): &(&String, &bool)| {
-                // A check that is new counts where it turned the whole item.
-                **passed == to
-                    && before
-                        .checks
-                        .get(*name)
-                        .map_or(passed_before && !passes && !to, |was| *was != to)
-            };
-            let checks =
-                Vec::from_iter(now.checks.iter().filter(turned).map(|(name, _)| name.clone()));
-            if !checks.is_empty() || (passes == to && passed_before != to) {
-                list.push(Change { id: now.id.clone(), checks, reason: now.reason.clone() });
-            }
+            // What is left open cannot hide a regression, and cannot vouch for the rest either.
+            own => match self.why_open() {
+                Some(why) => (Verdict::Invalid, why),
+                None => own.unwrap_or_else(|| self.of_figures()),
+            },
         }
     }
 
-    /// Where the candidate is only measured, the aggregates decide.
-    fn verdict(
-        &self,
-        candidate: &Report,
-        aggregates: &BTreeMap<String, AggregateChange>,
-    ) -> (Verdict, String) {
-        let counts = &candidate.counts;
-        let (covered, of, kind) = match counts.scored() {
-            0 => (self.with_results, counts.measured, "measured"),
-            scored => (self.paired, scored, "scored"),
-        };
-        match self.verdict_of_pairs(candidate, aggregates) {
-            // Too few pairs can show a regression, but cannot vouch for the rest of the run.
-            (Verdict::Inconclusive | Verdict::Improved, _)
-                if covered * LEAST_PAIRED_ONE_IN < of =>
-            {
-                (
-                    Verdict::Invalid,
-                    format!("the baseline covers only {covered} of the {of} {kind} items"),
-                )
-            }
-            decided => decided,
-        }
+    /// The metrics and aggregates that decide, and came out so.
+    fn named(&self, verdict: Verdict) -> impl Iterator<Item = &str> {
+        let all = self.figures.metrics.iter().chain(&self.figures.aggregates);
+        all.filter(move |(_, change)| change.decides && change.verdict == verdict)
+            .map(|(name, _)| &**name)
     }
 
-    fn verdict_of_pairs(
-        &self,
-        candidate: &Report,
-        aggregates: &BTreeMap<String, AggregateChange>,
-    ) -> (Verdict, String) {
-        let is_measured = candidate.counts.scored() == 0 && self.with_results > 0;
-        let by_aggregates = verdict_of_aggregates(aggregates).filter(|_| is_measured);
-        let (unscored, counts) = (self.newly_unscored.len() as u64, &candidate.counts);
-        let (failing, slower) = (self.newly_failed.len(), self.slower.len());
-        let p = mcnemar(self.lost, self.gained);
-        if candidate.status == Status::Incomplete {
-            (Verdict::Invalid, format!("the candidate is incomplete: {} not run", counts.not_run))
-        } else if self.paired == 0 && by_aggregates.is_none() {
-            (Verdict::Invalid, "no item is scored in both runs".into())
-        } else if candidate.status == Status::Invalid {
-            (Verdict::Invalid, format!("the candidate is invalid: {} errored", counts.errored))
-        } else if unscored > self.newly_scored && mcnemar(unscored, self.newly_scored) < ALPHA {
-            (
-                Verdict::Invalid,
-                format!("{unscored} items that the baseline scored are now unscored"),
-            )
-        } else if let Some(decided) = by_aggregates {
-            decided
-        } else if candidate.hand_written {
-            match (failing + slower, self.fixed.len()) {
-                (0, 0) => (Verdict::Inconclusive, "no case newly fails or is much slower".into()),
-                (0, fixed) => (Verdict::Improved, format!("{fixed} fixed, and none newly failing")),
-                _ => (Verdict::Regressed, format!("{failing} newly failing, {slower} much slower")),
-            }
+    fn why_incomparable(&self) -> Option<String> {
+        let lists = &self.pairing.lists;
+        let is_measured = self.candidate.counts.scored() == 0 && !self.pairing.pairs.is_empty();
+        let figures = self.figures.metrics.values().chain(self.figures.aggregates.values());
+        let has_figure = is_measured
+            && figures.into_iter().any(|it| it.decides && it.verdict != Verdict::Invalid);
+        let unscored = lists.newly_unscored.len() as u64;
+        if let Some(flaw) = &self.candidate.flaw {
+            Some(format!("the candidate is {flaw}"))
+        } else if lists.alike > 0 && lists.rejudged.len() as u64 == lists.alike {
+            Some("the two sides had different judges".into())
+        } else if self.moves.0 == 0 && !has_figure {
+            Some("no item is scored in both runs".into())
         } else {
-            let verdict = match p < ALPHA {
-                true if self.lost > self.gained => Verdict::Regressed,
-                true => Verdict::Improved,
-                false => Verdict::Inconclusive,
-            };
-            (
-                verdict,
-                format!(
-                    "{} lost and {} gained, of {} paired items",
-                    self.lost, self.gained, self.paired
-                ),
-            )
+            let is_significant =
+                unscored > lists.newly_scored && mcnemar(unscored, lists.newly_scored) < ALPHA;
+            is_significant
+                .then(|| format!("{unscored} items that the baseline scored are now unscored"))
         }
+    }
+
+    fn why_open(&self) -> Option<String> {
+        let with = |has: fn(&crate::pool::Play) -> bool| {
+            self.candidate.items.iter().filter(|item| item.plays.iter().any(has)).count() as u64
+        };
+        let (covered, of, kind) = match with(|play| passed(play).is_some()) {
+            0 => (self.pairing.pairs.len() as u64, with(|play| play.has_result()), "measured"),
+            scored => (self.moves.0, scored, "scored"),
+        };
+        let unknown = self.gates.iter().filter(|gate| gate.held.is_none()).map(|gate| &*gate.name);
+        let unknown = Vec::from_iter(self.named(Verdict::Invalid).chain(unknown));
+        if let Some(id) = self.pairing.lists.unconfirmed.first() {
+            Some(format!("`{id}` got worse, and gave no result when it was played again"))
+        } else if !unknown.is_empty() {
+            Some(format!("not known on both sides: {}", unknown.join(", ")))
+        } else {
+            (covered * LEAST_PAIRED_ONE_IN < of)
+                .then(|| format!("the baseline covers only {covered} of the {of} {kind} items"))
+        }
+    }
+
+    /// `None` where nothing is scored.
+    fn of_score(&self) -> Option<Decided> {
+        let (test, lists, (paired, lost, gained)) = (self.score?, &self.pairing.lists, self.moves);
+        let Some(p) = self.figures.score_adjusted_p else {
+            let (failing, slower) = (lists.newly_failed.len(), lists.slower.len());
+            return Some(match (failing + slower, lists.fixed.len(), lists.flaky.len()) {
+                (0, 0, 0) => {
+                    (Verdict::Inconclusive, "no case newly fails or is much slower".into())
+                }
+                (0, 0, flaky) => {
+                    (Verdict::Inconclusive, format!("{flaky} flaky, and none worse every time"))
+                }
+                (0, fixed, _) => {
+                    (Verdict::Improved, format!("{fixed} fixed, and none newly failing"))
+                }
+                _ => (Verdict::Regressed, format!("{failing} newly failing, {slower} much slower")),
+            });
+        };
+        let verdict = figures::verdict(test.difference, p, self.margin, Direction::Higher);
+        Some((verdict, format!("{lost} lost and {gained} gained, of {paired} paired items")))
+    }
+
+    fn of_figures(&self) -> Decided {
+        let findings = [
+            (Verdict::Improved, "better in"),
+            (Verdict::Inconclusive, "no clear change in"),
+            (Verdict::WithinMargin, "no change that matters in"),
+        ];
+        let found = findings.into_iter().find_map(|(verdict, words)| {
+            let names = Vec::from_iter(self.named(verdict));
+            (!names.is_empty()).then(|| (verdict, format!("{words} {}", names.join(", "))))
+        });
+        found.unwrap_or((Verdict::Invalid, "no item is scored in both runs".into()))
     }
 }

@@ -88,7 +88,7 @@ fn first_of(a: &[String], b: &[String]) -> Option<usize> {
 }
 
 /// Quotes both from just before where they part.
-fn differ<T: Serialize>(what: &str, then: &T, now: &T) -> Option<String> {
+pub fn differ<T: Serialize>(what: &str, then: &T, now: &T) -> Option<String> {
     let (then, now) = (json(then), json(now));
     let alike = then.chars().zip(now.chars()).take_while(|(a, b)| a == b).count();
     let skipped = alike.saturating_sub(QUOTED_CHARS / 4);

@@ -7,7 +7,7 @@ use serde::Serialize;
 pub fn of_episode(episode: &Episode, fingerprint: &str) -> blake3::Hash {
     // How far an unfinished episode got is a matter of timing.
     let stages = Vec::from_iter(episode.stages().filter(|_| episode.finished).map(essence));
-    let whole = (&episode.item.id, episode.replicate, fingerprint, stages);
+    let whole = (&episode.item.id, episode.replicate, fingerprint, &episode.item.label, stages);
     blake3::hash(&serde_json::to_vec(&whole).expect("episodes have only string keys"))
 }
 

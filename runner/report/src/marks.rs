@@ -15,7 +15,6 @@ const FALLBACKS: &str = "fallbacks";
 pub struct Marks {
     /// What the label says.
     pub passed: bool,
-    pub tags: Vec<String>,
     pub judges: BTreeMap<String, Mark>,
 }
 
@@ -42,7 +41,7 @@ impl Marks {
         if episode.was.is_some() && works_together {
             judges.insert(ALL_JUDGES.into(), Mark::of(label, episode.outcome(), episode.counted()));
         }
-        Some(Self { passed: label.passed, tags: episode.item.tags.clone(), judges })
+        Some(Self { passed: label.passed, judges })
     }
 }
 
@@ -67,10 +66,13 @@ impl Mark {
             ms = ms.saturating_add(if stage.name.is_empty() { 0 } else { stage.ms });
         }
         let a_failure = |is_so: bool| Vec::from_iter(is_so.then(|| "a failure".to_owned()));
-        if label.findings.is_none() || made.is_empty() {
+        // A judge that fails an episode and names nothing can only be held to the verdict.
+        let by_name =
+            label.findings.clone().filter(|_| !made.is_empty() || outcome != Outcome::Failed);
+        if by_name.is_none() {
             made = a_failure(outcome == Outcome::Failed);
         }
-        let expected = label.findings.clone().unwrap_or_else(|| a_failure(!label.passed));
+        let expected = by_name.unwrap_or_else(|| a_failure(!label.passed));
         let count = expected.len();
         let (missed, spurious) = unmatched(expected, made);
         Self {

@@ -25,6 +25,8 @@ pub struct Replay {
     /// Those that could only be taken from the journal. The verdicts are by judge.
     pub plays_not_recomputed: u64,
     pub verdicts_not_recomputed: BTreeMap<String, u64>,
+    /// Plays and judges that broke on something outside, as far as the journal says.
+    pub outages: u64,
     pub episodes_that_differ: u64,
     pub first_difference: Option<String>,
 }
@@ -43,6 +45,9 @@ impl ReplayCheck {
             self.first = self.first.take().into_iter().chain([here]).min();
         }
         for stage in replayed.stages().filter(|_| replayed.finished) {
+            found.outages += u64::from(
+                !stage.is_adopted && stage.breakage().is_some_and(|it| it.cause.may_be_outside()),
+            );
             *match (stage.name.is_empty(), stage.is_adopted) {
                 (true, false) => &mut found.plays,
                 (true, true) => &mut found.plays_not_recomputed,

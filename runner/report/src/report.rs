@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use sealbench_record::{Import, Limit, Outcome, Stop, StopReason};
-use sealbench_stats::wilson;
+use sealbench_stats::Estimate;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Aggregate, AggregateError, Agreement, Comparison, Listed, RoleUsage, UsageTotals, Verdict,
+    Aggregate, AggregateError, Agreement, Comparison, GateResult, Listed, Pooled, RoleUsage, Score,
+    UsageTotals, Verdict,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -25,6 +26,12 @@ pub struct Report {
     pub copied: Vec<String>,
     pub counts: Counts,
     pub score: Interval,
+    /// Figures over replicates and by tag, and what a play takes.
+    pub pooled: Pooled,
+    /// Those that need no baseline.
+    pub gates: Vec<GateResult>,
+    /// Further plays of cases that got worse. They are in no other figure but `usage`.
+    pub rechecks: Vec<Score>,
     /// The lowest and highest score that the run could have had, where episodes are unscored.
     pub score_range: Option<(f64, f64)>,
     /// The mean of each metric.
@@ -94,6 +101,8 @@ pub struct Counts {
     pub errored: u64,
     pub not_run: u64,
     pub measured: u64,
+    /// Held-out episodes that have a result, which is in no other count.
+    pub held_out: u64,
     /// Left out of the plan at a plugin's word.
     pub skipped: u64,
 }
@@ -141,26 +150,58 @@ impl Report {
             None => self.counts.exit_without_failure(self.hand_written),
         };
         let lacks_aggregate = self.aggregate_errors.values().any(|error| !error.advisory);
-        if exit == Exit::Done && lacks_aggregate { Exit::NoAnswer } else { exit }
+        let exit = if lacks_aggregate { exit.and(Exit::NoAnswer) } else { exit };
+        if self.status == Status::Complete { exit.and(GateResult::exit(&self.gates)) } else { exit }
     }
 
     /// Whether `resume` would do anything.
     pub fn has_work_left(&self) -> bool {
         self.counts.not_run.saturating_add(self.counts.errored) > self.stuck
+            || self.rechecks.iter().any(|score| !score.outcome.is_final())
     }
 }
 
 impl Comparison {
     pub fn exit(&self) -> Exit {
-        match self.verdict {
+        let exit = match self.verdict {
             Verdict::Regressed => Exit::Failed,
             Verdict::Invalid => Exit::NoAnswer,
             _ => self.candidate.counts.exit_without_failure(self.hand_written),
+        };
+        if self.candidate.flaw.is_none() {
+            exit.and(GateResult::exit(&self.candidate.gates))
+        } else {
+            exit
         }
     }
 }
 
+impl Exit {
+    /// Of two results, the one that must not be missed: a failure is an answer, whatever else is open.
+    pub fn and(self, other: Self) -> Self {
+        let order = [Self::Interrupted, Self::BadInput, Self::Failed, Self::NoAnswer];
+        order.into_iter().find(|exit| [self, other].contains(exit)).unwrap_or(Self::Done)
+    }
+}
+
+impl From<Option<Estimate>> for Interval {
+    fn from(estimate: Option<Estimate>) -> Self {
+        estimate.map_or_else(Self::default, |it| Self {
+            mean: Some(it.value),
+            low: Some(it.low),
+            high: Some(it.high),
+        })
+    }
+}
+
 impl Counts {
+    pub(crate) fn add_score(&mut self, score: &Score) {
+        match score.held_out && score.outcome.is_final() {
+            true => self.held_out += 1,
+            false => self.add(score.outcome),
+        }
+    }
+
     pub(crate) fn add(&mut self, outcome: Outcome) {
         *match outcome {
             Outcome::NotRun => &mut self.not_run,
@@ -192,26 +233,19 @@ impl Counts {
     }
 
     pub fn ended(&self) -> u64 {
-        self.scored() + self.unscored() + self.measured
+        self.scored() + self.unscored() + self.measured + self.held_out
     }
 
     pub(crate) fn status(&self) -> Status {
         if self.not_run > 0 {
             Status::Incomplete
-        } else if self.errored * 4 > self.planned || self.scored() + self.measured == 0 {
+        } else if self.errored * 4 > self.planned
+            || self.scored() + self.measured + self.held_out == 0
+        {
             Status::Invalid
         } else {
             Status::Complete
         }
-    }
-
-    pub(crate) fn score(&self) -> Interval {
-        let interval = |e: sealbench_stats::Estimate| Interval {
-            mean: Some(e.value),
-            low: Some(e.low),
-            high: Some(e.high),
-        };
-        wilson(self.passed, self.scored()).map(interval).unwrap_or_default()
     }
 
     pub(crate) fn score_range(&self) -> Option<(f64, f64)> {

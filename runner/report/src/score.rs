@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sealbench_record::{
-    Answer, Call, Check, Decision, Episode, Finish, Limit, Outcome, Results, Stage,
+    Answer, Call, Check, Decision, Episode, Finish, Limit, Outcome, Results, Stage, Usd,
 };
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +18,9 @@ const WEIGHTED: &str = "weighted";
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Score {
     pub id: String,
+    /// Among pooled runs, counting from 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub run: u32,
     pub replicate: u32,
     pub outcome: Outcome,
     /// Why it failed, errored or was abstained on.
@@ -37,12 +40,13 @@ pub struct Score {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ending: Option<String>,
     /// Replies that an output cap cut short.
+    #[serde(default)]
     pub cut_off: u64,
     /// Replies that a content filter or a refusal ended.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub filtered: u64,
     /// Calls that another run answered.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub reused: u64,
     /// How it came out in the run that this one rescores, if that is any different.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -51,19 +55,43 @@ pub struct Score {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub turned: BTreeMap<String, (Outcome, Outcome)>,
     /// It came without a result, and no resume can give it one.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub stuck: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<Box<Marks>>,
     /// The play's answered calls and its own work.
     pub ms: u64,
+    /// It was imported without its times.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub untimed: bool,
+    /// What the play's answered calls took, where that is known.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub usd: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tags: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cluster: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub critical: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held_out: bool,
     /// A hash of the item's fields and target.
     pub item: String,
+    /// The identity of its judges.
+    pub judges: String,
+    #[serde(default)]
     pub digest: String,
 }
 
 impl Score {
-    pub fn of(episode: &Episode) -> Self {
+    /// Its time, unless that was taken on another day or not at all.
+    pub fn fresh_ms(&self) -> Option<u64> {
+        (self.reused == 0 && !self.untimed).then_some(self.ms)
+    }
+
+    pub fn of(episode: &Episode, judges: &str) -> Self {
         let (mut checks, mut metrics) = (BTreeMap::new(), BTreeMap::new());
         for stage in episode.stages().filter(|_| episode.finished) {
             let (owner, verdict) = (owner(stage), stage.verdict());
@@ -92,6 +120,10 @@ impl Score {
         };
         let item = episode.item.fingerprint().to_hex()[..FINGERPRINT_DIGITS].to_owned();
         let outcome = episode.outcome();
+        let answers = || episode.play.calls.iter().filter_map(Call::answer);
+        let total = |part: fn(&Answer) -> Option<u64>| {
+            answers().try_fold(0u64, |sum, it| Some(sum.saturating_add(part(it)?)))
+        };
         let was = episode.was.as_ref().filter(|_| outcome != Outcome::NotRun);
         let turned = was.map(|was| turned(was, episode)).unwrap_or_default();
         let is_open = |stage: &&Stage| !stage.outcome().is_final();
@@ -104,9 +136,21 @@ impl Score {
                 && open.all(|stage| stage.is_adopted),
             label: Marks::of(episode).map(Box::new),
             id: episode.item.id.clone(),
+            run: 0,
             replicate: episode.replicate,
+            untimed: answers().any(|answer| answer.untimed),
+            tokens: total(|answer| Some(answer.usage?.total())),
+            usd: total(|answer| Some(answer.usd?.0)).map(|usd| Usd(usd).dollars()),
+            tags: episode.item.tags.clone(),
+            cluster: episode.item.cluster.clone(),
+            critical: episode.item.critical,
+            held_out: episode.item.held_out,
+            judges: judges.into(),
             outcome,
-            reason: episode.counted().find_map(|stage| reason(stage, outcome)),
+            reason: episode
+                .counted()
+                .chain(&episode.judges)
+                .find_map(|stage| reason(stage, outcome)),
             checks,
             metrics,
             advisory_errors: episode
@@ -158,8 +202,8 @@ fn weighted(judges: &[Stage]) -> Option<f64> {
     sum.map(|sum| sum / total).filter(|mean| mean.is_finite())
 }
 
-fn is_zero(count: &u64) -> bool {
-    *count == 0
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 fn owner(stage: &Stage) -> &str {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use sealbench_record::Limit;
 
 use crate::agreement::Marking;
+use crate::pooling::Pooling;
 use crate::{Counts, Listed, Score, Trouble, Turn};
 
 const TROUBLES_SHOWN: usize = 5;
@@ -14,8 +15,7 @@ const TURNS_LISTED: usize = 100;
 #[derive(Default)]
 pub struct Summary {
     pub counts: Counts,
-    /// Each mean so far, and of how many.
-    pub metrics: BTreeMap<String, (f64, f64)>,
+    pub pooling: Pooling,
     pub advisory_errors: BTreeMap<String, u64>,
     pub cut_off: u64,
     pub filtered: u64,
@@ -31,17 +31,23 @@ pub struct Summary {
 
 impl Summary {
     pub fn add(&mut self, score: Score) {
+        self.digest.update(score.digest.as_bytes());
+        self.counts.add_score(&score);
+        self.reused += score.reused;
+        if score.held_out && score.outcome.is_final() {
+            return;
+        }
+        if !score.held_out {
+            self.pooling.add(&score);
+        }
         score.label.iter().for_each(|marks| self.marking.add(&score, marks));
         if let Some(was) = score.was {
             let turn = Turn { id: score.id.clone(), was, now: score.outcome, judges: score.turned };
             self.changed.push(turn, TURNS_LISTED);
         }
         self.stuck += u64::from(score.stuck);
-        self.counts.add(score.outcome);
         self.cut_off += score.cut_off;
         self.filtered += score.filtered;
-        self.reused += score.reused;
-        self.digest.update(score.digest.as_bytes());
         if let Some(limit) = score.stopped_by {
             *self.stopped_by.entry(limit).or_default() += 1;
         }
@@ -50,12 +56,6 @@ impl Summary {
         }
         for judge in score.advisory_errors {
             *self.advisory_errors.entry(judge).or_default() += 1;
-        }
-        for (name, value) in score.metrics {
-            // A sum could overflow where a mean cannot.
-            let (mean, count) = self.metrics.entry(name).or_default();
-            *count += 1.0;
-            *mean += value / *count - *mean / *count;
         }
         let is_first_of_its_kind =
             || self.troubles.iter().all(|seen| seen.outcome != score.outcome);

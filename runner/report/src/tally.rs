@@ -5,14 +5,15 @@ use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::num::NonZeroU64;
 
 use sealbench_record::{
-    Entry, Episode, Error, FORMAT, JOURNAL, Plan, Result, RunEvent, RunFolder, Stop,
+    Entry, Episode, Error, FORMAT, JOURNAL, Outcome, Plan, Result, RunEvent, RunFolder, Stop,
 };
 use tempfile::SpooledTempFile;
 
 use crate::aggregates::Aggregates;
+use crate::pooling::Pooling;
 use crate::summary::Summary;
 use crate::usage::{Meter, RoleMeter};
-use crate::{Comparison, Counts, Report, Rescored, Score, Status, UsageTotals};
+use crate::{Comparison, Counts, Report, Rescored, Score, UsageTotals, gates};
 
 const KEPT_IN_MEMORY: usize = 64 << 10;
 
@@ -29,6 +30,11 @@ pub struct Tally {
     lines: BufWriter<SpooledTempFile>,
     offsets: Vec<Option<NonZeroU64>>,
     written: u64,
+    /// The identity of each cast's judges.
+    judges: Vec<String>,
+    /// By index, with how many indexes the plan leaves for them.
+    rechecks: BTreeMap<u64, Score>,
+    most_rechecks: u64,
     stop: Option<Stop>,
     elapsed_ms: u64,
     baseline: Option<Comparison>,
@@ -48,6 +54,13 @@ impl Tally {
             lines: BufWriter::new(SpooledTempFile::new(KEPT_IN_MEMORY)),
             offsets: vec![None; planned as usize],
             written: 0,
+            judges: plan.casts.iter().map(|cast| plan.judges_of(cast)).collect(),
+            rechecks: BTreeMap::new(),
+            most_rechecks: if plan.baseline.is_some() {
+                planned.saturating_mul(plan.gates.rechecks.into())
+            } else {
+                0
+            },
             stop: None,
             elapsed_ms: 0,
             baseline: None,
@@ -73,23 +86,29 @@ impl Tally {
     }
 
     pub fn add_episode(&mut self, episode: &Episode) -> io::Result<()> {
-        let unplanned =
-            || io::Error::other(format!("episode {} is not in the plan", episode.index));
-        *self.offsets.get_mut(episode.index as usize).ok_or_else(unplanned)? =
-            NonZeroU64::new(self.written + 1);
-        let score = Score::of(episode);
+        let refuse = |why| Err(io::Error::other(format!("episode {} {why}", episode.index)));
+        let Some(judges) = self.judges.get(episode.item.cast) else {
+            return refuse("has plugins that are not in the plan");
+        };
+        let (score, index) = (Score::of(episode, judges), episode.index as usize);
+        let stood = if index < self.offsets.len() {
+            let mut line = serde_json::to_vec(&score)?;
+            line.push(b'\n');
+            self.offsets[index] = NonZeroU64::new(self.written + 1);
+            self.lines.write_all(&line)?;
+            self.written += line.len() as u64;
+            self.counts.add_score(&score);
+            std::mem::replace(&mut self.is_final[index], score.outcome.is_final())
+        } else if episode.index - self.counts.planned < self.most_rechecks {
+            self.rechecks.insert(episode.index, score).is_some_and(|was| was.outcome.is_final())
+        } else {
+            return refuse("is not in the plan");
+        };
         // Otherwise a result could be overruled by appending to the journal.
-        if std::mem::replace(&mut self.is_final[episode.index as usize], score.outcome.is_final()) {
-            return Err(io::Error::other(format!(
-                "episode {} was played again after its result",
-                episode.index
-            )));
+        if stood {
+            return refuse("was played again after its result");
         }
-        let mut line = serde_json::to_vec(&score)?;
-        line.push(b'\n');
-        self.lines.write_all(&line)?;
-        self.written += line.len() as u64;
-        self.counts.add(score.outcome);
+
         for stage in episode.stages().filter(|stage| !stage.is_adopted) {
             self.refused_calls += stage.refused;
             for call in &stage.calls {
@@ -133,7 +152,8 @@ impl Tally {
         self.lines.get_mut().rewind()?;
         let mut lines = BufReader::with_capacity(1 << 16, self.lines.get_mut());
         let (mut line, mut position) = (Vec::new(), 0);
-        let mut summary = Summary::default();
+        let pooling = Pooling::new(plan.replicates == 1 && plan.cluster.is_none());
+        let mut summary = Summary { pooling, ..Summary::default() };
         for (index, offset) in self.offsets.iter().enumerate() {
             let offset = offset
                 .ok_or_else(|| io::Error::other(format!("episode {index} is missing")))?
@@ -150,6 +170,9 @@ impl Tally {
             Counts { planned: self.counts.planned, skipped: self.counts.skipped, ..summary.counts };
         let copied =
             plan.plugins.iter().filter(|judge| judge.copied).map(|judge| judge.name.clone());
+        let (pooled, aggregates) = (summary.pooling.pooled(), self.aggregates.results());
+        let is_cut = counts.not_run > 0
+            || self.rechecks.values().any(|score| score.outcome == Outcome::NotRun);
         let report = Report {
             format: FORMAT,
             name: plan.name.clone(),
@@ -165,10 +188,13 @@ impl Tally {
             agreement: summary.marking.agreement(),
             stuck: summary.stuck,
             counts,
-            score: counts.score(),
+            score: pooled.score,
+            gates: gates::fixed(&plan.gates, &summary.pooling, pooled.score.mean, &aggregates),
+            pooled,
+            rechecks: self.rechecks.values().cloned().collect(),
             score_range: counts.score_range(),
-            metrics: summary.metrics.into_iter().map(|(name, (mean, _))| (name, mean)).collect(),
-            aggregates: self.aggregates.results(),
+            metrics: summary.pooling.metrics(),
+            aggregates,
             aggregate_errors: self.aggregates.errors(),
             advisory_errors: summary.advisory_errors,
             usage: self.usage(),
@@ -181,7 +207,7 @@ impl Tally {
             stopped_by: summary.stopped_by,
             endings: summary.endings,
             uncapped: plan.uncapped(),
-            stop: self.stop.clone().filter(|_| counts.status() == Status::Incomplete),
+            stop: self.stop.clone().filter(|_| is_cut),
             first_troubles: summary.troubles,
             elapsed_ms: self.elapsed_ms,
             digest: summary.digest.finalize().to_string(),

@@ -102,6 +102,21 @@ impl Document {
         }
     }
 
+    /// For a value that is read as if it stood somewhere else.
+    pub fn move_lines(&mut self, from: &str, to: &str) {
+        let rest = |pointer: &str| {
+            pointer
+                .strip_prefix(from)
+                .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+                .map(String::from)
+        };
+        let moved = self
+            .lines
+            .iter()
+            .filter_map(|(pointer, line)| Some((format!("{to}{}", rest(pointer)?), *line)));
+        self.lines.extend(Vec::from_iter(moved));
+    }
+
     pub fn was_dropped(&self, pointer: &str) -> bool {
         self.dropped.contains(pointer)
             || pointer.rsplit_once('/').is_some_and(|(parent, _)| self.was_dropped(parent))

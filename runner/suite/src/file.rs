@@ -7,9 +7,11 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::document::Document;
+use crate::gates::GatesTable;
 use crate::outside::{AppTable, ServerTable};
 use crate::{Problems, schema};
 
@@ -20,6 +22,17 @@ pub struct SuiteFile {
     pub name: Option<String>,
     /// Decides the slice that --limit takes, and plugins' randomness. Default: 0.
     pub seed: u64,
+    /// How often each item is played. Default: 1.
+    #[schemars(range(min = 1, max = sealbench_record::MAX_REPLICATES))]
+    pub replicates: Option<u32>,
+    /// A field whose value is shared by items that stand or fall together, such as "passage".
+    pub cluster: Option<String>,
+    /// true to keep the results of a fixed half of the items for `promote`.
+    pub holdout: bool,
+    /// A [gates] table says what a run must reach.
+    pub gates: GatesTable,
+    /// Each [[variants]] table has a `name`, and keys that replace the scenario's.
+    pub variants: Vec<Map<String, Value>>,
     /// A [dataset] table gives the `path` of a file of items.
     pub dataset: Option<Dataset>,
     /// Each [[cases]] table is one hand-written item.
@@ -62,6 +75,8 @@ pub struct Dataset {
 pub struct Case {
     /// Fields of this case that hold an image's path or data URL, such as ["picture"].
     pub images: Vec<String>,
+    /// true if one failure of it is a regression, with no second chance.
+    pub critical: bool,
     /// Names for --only, such as ["refunds"].
     pub tags: Vec<String>,
     /// Fields of this case that only judges see, such as ["solution"].
@@ -261,28 +276,26 @@ pub struct PluginLimits {
     pub output_mb: Option<u32>,
 }
 
-impl SuiteFile {
-    /// Reports and drops whatever does not fit, and reads the rest.
-    pub fn from_value(
-        mut value: Value,
-        document: &mut Document,
-        problems: &mut Problems,
-    ) -> Option<Self> {
-        let schema = SchemaSettings::draft2020_12()
-            .with(|settings| settings.inline_subschemas = true)
-            .into_generator()
-            .into_root_schema_for::<Self>();
-        let wrong = schema::check(schema.to_value(), &value, document, "", problems);
-        for pointer in wrong.expect("a derived schema is valid") {
-            document.dropped.insert(drop_at(&mut value, &pointer).into());
-        }
-        serde_path_to_error::deserialize(value)
-            .map_err(|error| {
-                let place = document.place(&format!("/{}", error.path()).replace('.', "/"));
-                problems.add(place, error.to_string(), "write a whole number without a point");
-            })
-            .ok()
+/// Reports and drops whatever does not fit, and reads the rest.
+pub fn read_checked<T: DeserializeOwned + JsonSchema>(
+    mut value: Value,
+    document: &mut Document,
+    problems: &mut Problems,
+) -> Option<T> {
+    let schema = SchemaSettings::draft2020_12()
+        .with(|settings| settings.inline_subschemas = true)
+        .into_generator()
+        .into_root_schema_for::<T>();
+    let wrong = schema::check(schema.to_value(), &value, document, "", problems);
+    for pointer in wrong.expect("a derived schema is valid") {
+        document.dropped.insert(drop_at(&mut value, &pointer).into());
     }
+    serde_path_to_error::deserialize(value)
+        .map_err(|error| {
+            let place = document.place(&format!("/{}", error.path()).replace('.', "/"));
+            problems.add(place, error.to_string(), "write a whole number without a point");
+        })
+        .ok()
 }
 
 /// Removes the value, or the whole list that it is in so that no index shifts.

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use sealbench_record::{AuditFlags, Cast, Columns, Pin, Plan, PluginUse, SUBJECT};
+use sealbench_record::{AuditFlags, Cast, Plan, PluginUse, SUBJECT};
 use serde_json::{Value, json};
 
 use crate::document::Document;
-use crate::{Items, Overrides, Problems, Suite, UseSpec};
+use crate::{Problems, Suite, UseSpec};
 
 /// The mode in which the built-in `audit` calls no model.
 const PROGRAM_MODE: &str = "program";
@@ -27,7 +27,7 @@ impl Judging {
         document: &mut Document,
         problems: &mut Problems,
     ) {
-        remove(file, &["scenario"]);
+        remove(file, &["scenario", "variants"]);
         file.get_mut("models").into_iter().for_each(|models| remove(models, &[SUBJECT]));
         let cases = file.get_mut("cases").and_then(Value::as_array_mut);
         cases.into_iter().flatten().for_each(|case| remove(case, &["scenario"]));
@@ -35,7 +35,7 @@ impl Judging {
             remove(file, &["dataset"]);
         }
         if let Some(audit) = &self.audit {
-            remove(file, &["cases"]);
+            remove(file, &["cases", "gates"]);
             file["judges"] = json!([audit_table(audit, document, problems)]);
         }
     }
@@ -74,9 +74,14 @@ impl Suite {
     pub fn adopt(&mut self, source: &Plan, scores: &Path, copies: bool) {
         (self.name, self.seed) = (source.name.clone(), source.seed);
         (self.dataset, self.columns) = (source.dataset.clone(), source.columns.clone());
+        (self.replicates, self.variant) = (source.replicates, source.variant.clone());
+        (self.cluster, self.has_holdout) = (source.cluster.clone(), source.has_holdout);
         self.items_file = scores.into();
         if !self.uses.is_empty() {
             return;
+        }
+        if !copies {
+            self.gates = source.gates.clone();
         }
         let mut judges = Vec::from_iter(source.casts.iter().flat_map(|cast| cast.judges.clone()));
         judges.sort_unstable();
@@ -90,31 +95,6 @@ impl Suite {
             UseSpec::of_pinned(if copies || judge.unconfined { as_copy(judge) } else { judge })
         };
         self.uses = judges.iter().map(spec).collect();
-    }
-
-    /// The items that a run of `plan` would have taken from this dataset or suite.
-    pub fn items_for(
-        plan: &Plan,
-        path: &Path,
-        problems: &mut Problems,
-    ) -> Option<(Items, Option<Pin>)> {
-        let mut overrides = Overrides {
-            judging: Some(Judging { reads_items: true, audit: None }),
-            ..Overrides::default()
-        };
-        if plan.origin.is_none() {
-            (overrides.only, overrides.limit) = (plan.selection.only.clone(), plan.selection.limit);
-        }
-        let loaded = if path.is_dir() || path.extension().is_some_and(|ending| ending == "toml") {
-            Self::load(path, &overrides, problems)
-        } else {
-            let Columns { target, id, tags, hidden, images } = &plan.columns;
-            let dataset = json!({ "path": path.to_string_lossy(), "target": target, "id": id,
-                "tags": tags, "hidden": hidden, "images": images });
-            let file = json!({ "seed": plan.seed, "dataset": dataset });
-            Self::of_value((Document::default(), file, Pin::default()), &overrides, problems)
-        };
-        loaded.map(|(suite, items)| (items, suite.dataset))
     }
 }
 

@@ -5,9 +5,12 @@
 //! renders a plugin's templates over one of them.
 
 mod case_folder;
+mod checking;
 mod dataset;
 mod document;
 mod file;
+mod gates;
+mod grouping;
 mod images;
 mod items;
 mod judging;
@@ -22,11 +25,14 @@ mod source;
 mod suite;
 mod template;
 mod text;
+mod tier;
 mod uses;
 mod variables;
+mod variants;
 
 pub use dataset::{MAX_DEPTH, is_shallow, read_json_rows, read_rows};
 pub use document::{child, read_toml};
+pub use grouping::LEAST_HELD_OUT;
 pub use images::{Images, image_names};
 pub use items::{Items, Selector};
 pub use judging::Judging;
@@ -36,5 +42,6 @@ pub use problem::{Place, Problem, Problems, suggest};
 pub use row::{Row, RowItems};
 pub use suite::{Overrides, Suite};
 pub use template::Settings;
+pub use tier::{Set, Tier};
 pub use uses::UseSpec;
 pub use variables::Variables;

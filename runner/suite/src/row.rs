@@ -121,7 +121,7 @@ fn spelling<'a>(fields: &'a Row, name: &'a str) -> &'a str {
 }
 
 /// A field by its name, or else by its dotted path.
-fn find<'a>(fields: &'a Row, path: &str) -> Option<&'a Value> {
+pub fn find<'a>(fields: &'a Row, path: &str) -> Option<&'a Value> {
     fields.get(spelling(fields, path)).or_else(|| {
         let (head, rest) = path.split_once('.')?;
         match fields.get(spelling(fields, head))? {

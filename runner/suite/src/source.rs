@@ -7,6 +7,7 @@ use sealbench_record::{Item, Pin};
 use serde_json::Value;
 
 use crate::document::{Document, child};
+use crate::grouping::Grouping;
 use crate::items::Selector;
 use crate::row::{ID, Row, RowReader, TARGET};
 use crate::uses::Uses;
@@ -17,6 +18,7 @@ pub struct ItemReader<'a> {
     pub selector: Selector,
     pub images: Images,
     pub needs_items: bool,
+    pub grouping: Grouping,
     pub document: &'a Document,
 }
 
@@ -61,6 +63,7 @@ impl ItemReader<'_> {
                 "add rows to a [dataset], or add [[cases]]",
             );
         }
+        self.grouping.check_holdout(document.place("/holdout"), problems);
         self.selector.report_unmatched(&place(), problems);
         Ok(source)
     }
@@ -124,7 +127,10 @@ impl ItemReader<'_> {
             );
             return None;
         }
-        rows.item(row, columns, || place.clone(), problems)
+        let cluster = self.grouping.cluster_of(&row, &place, problems);
+        let mut item = rows.item(row, columns, || place.clone(), problems)?;
+        self.grouping.assign(&mut item, cluster);
+        Some(item)
     }
 
     fn read_cases(&mut self, cases: Vec<file::Case>, problems: &mut Problems) -> io::Result<()> {
@@ -150,7 +156,7 @@ impl ItemReader<'_> {
                 self.item(&mut rows, case.fields, &columns, place.clone(), problems)
             {
                 report_unfound(&rows, &columns, &pointer, document, problems);
-                (item.tags, item.cast) = (case.tags, cast);
+                (item.tags, item.cast, item.critical) = (case.tags, cast, case.critical);
                 self.selector.offer(index as u64, &item)?;
             }
         }
@@ -161,13 +167,13 @@ impl ItemReader<'_> {
 /// A case may have any fields, but these were meant to do something, and silently would not.
 fn slip(key: &str, value: &Value) -> Option<String> {
     let is_near = |known: &&str| strsim::osa_distance(key, known) == 1;
-    let meant = ["hidden", "judges", "scenario"].into_iter().find(is_near);
+    let meant = ["critical", "hidden", "judges", "scenario"].into_iter().find(is_near);
     if let Some(meant) = meant.or(["tag", "Tags"].contains(&key).then_some("tags")) {
         return Some(format!("did you mean `{meant}`?"));
     }
     let names_a_plugin = value.get(0).unwrap_or(value).get("use").is_some();
     (names_a_plugin || (["limits", "models"].contains(&key) && value.is_object())).then(|| {
-        "beside its fields, a case takes `tags`, `hidden`, `images`, `scenario` and `judges`".into()
+        "beside its fields, a case takes `tags`, `hidden`, `images`, `critical`, `scenario` and `judges`".into()
     })
 }
 

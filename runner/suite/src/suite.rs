@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use sealbench_record::{Cast, Columns, Limits, Pin, RunLimits, SubjectFlags};
+use sealbench_record::{Cast, Columns, Gates, Limits, Pin, RunLimits, SubjectFlags};
 use serde_json::Value;
 
 use crate::document::{Document, child};
-use crate::file::SuiteFile;
+use crate::file::{SuiteFile, read_checked};
+use crate::grouping::Grouping;
 use crate::items::Selector;
 use crate::outside::{AppTable, ServerTable};
 use crate::source::ItemReader;
@@ -15,13 +16,13 @@ use crate::template::TemplateError;
 use crate::uses::Uses;
 use crate::{
     Images, Items, Judging, ModelSpec, Place, Problems, Settings, UseSpec, Variables, case_folder,
-    limits, models, schema,
+    limits, models, schema, variants,
 };
 
 const DEFAULT_FILE: &str = "suite.toml";
 
 /// What the command line says in place of the suite.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Overrides {
     pub subject: SubjectFlags,
     pub caps: RunLimits,
@@ -29,6 +30,9 @@ pub struct Overrides {
     pub other_caps: RunLimits,
     pub only: Vec<String>,
     pub limit: Option<u64>,
+    pub seed: Option<u64>,
+    pub replicates: Option<u32>,
+    pub variant: Option<String>,
     /// With this, `subject` is about the role `judge`, and the path may be empty for no file.
     pub judging: Option<Judging>,
 }
@@ -39,6 +43,11 @@ pub struct Suite {
     pub pin: Pin,
     pub dataset: Option<Pin>,
     pub columns: Columns,
+    pub replicates: u32,
+    pub variant: Option<String>,
+    pub cluster: Option<String>,
+    pub has_holdout: bool,
+    pub gates: Gates,
     pub uses: Vec<UseSpec>,
     pub casts: Vec<Cast>,
     pub models: BTreeMap<String, ModelSpec>,
@@ -76,7 +85,10 @@ impl Suite {
         if let Some(judging) = judging {
             judging.reduce(&mut value, &mut document, problems);
         }
-        let file = SuiteFile::from_value(value, &mut document, problems)?;
+        let variant =
+            variants::apply(overrides.variant.as_deref(), &mut value, &mut document, problems);
+        let mut file: SuiteFile = read_checked(value, &mut document, problems)?;
+        file.seed = overrides.seed.unwrap_or(file.seed);
         let needs_items = judging.is_none_or(|judging| judging.reads_items);
 
         let columns = file.dataset.as_ref().map_or_else(Columns::default, |dataset| Columns {
@@ -99,6 +111,10 @@ impl Suite {
                 false => Selector::new(&[], None, file.seed),
             },
             needs_items,
+            grouping: Grouping::new(
+                file.cluster.clone().filter(|_| needs_items),
+                file.holdout && needs_items,
+            ),
             images: Images::default(),
             document: &document,
         };
@@ -115,6 +131,11 @@ impl Suite {
             pin,
             dataset,
             columns,
+            replicates: overrides.replicates.or(file.replicates).unwrap_or(1),
+            variant,
+            cluster: file.cluster,
+            has_holdout: file.holdout,
+            gates: file.gates.resolve(&uses.specs, &document, problems),
             uses: uses.specs,
             casts: uses.casts,
             models: models::resolve(file.models, overrides, &document, problems),

@@ -10,6 +10,7 @@ use sealbench_report::Tally;
 use super::Done;
 use super::play::conclude;
 use crate::failure::Failure;
+use crate::filing::{Filing, FilingArgs};
 use crate::runs;
 use crate::screen::{DOUBT, FAINT, Text};
 use crate::views::counted;
@@ -33,6 +34,8 @@ pub struct ImportArgs {
     /// Print report.json in place of the summary
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    filing: FilingArgs,
 }
 
 pub fn import(args: &ImportArgs) -> Done {
@@ -41,7 +44,10 @@ pub fn import(args: &ImportArgs) -> Done {
     let mut log = Log::read(&args.log, options)?;
     log.plan.label = args.label.clone();
     let plan = log.plan.clone();
+    let mut filing = Filing::new(&args.filing);
+    filing.check(&plan)?;
     let (folder, journal) = runs::begin(args.out.as_deref(), &plan, |_| Ok(()))?;
+    filing.started(&folder, &plan)?;
 
     let (mut text, episodes) = (Text::default(), counted(plan.selection.planned, "episode"));
     let into = folder.path().display();
@@ -60,5 +66,6 @@ pub fn import(args: &ImportArgs) -> Done {
     let run = record().map_err(|error| {
         Failure::Unfinished(format!("the run could not be recorded: {error}; import it again"))
     })?;
+    filing.ended(&run)?;
     conclude(&run, &plan, args.json)
 }

@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, value_parser};
 use sealbench_engine::{Adoption, Options, Source};
-use sealbench_record::{AuditFlags, Error, Plan, RunFolder, seal};
-use sealbench_report::{Exit, SealedRun, Tally};
+use sealbench_record::{AuditFlags, Error, MAX_REPLICATES, Plan, RunFolder, seal};
+use sealbench_report::{Exit, SealedRun};
 use sealbench_suite::Judging;
 
 use super::play::{Play, conclude};
 use super::{Done, block_on};
 use crate::args::{ChoiceArgs, PlayArgs};
 use crate::failure::{Failure, printed};
+use crate::filing::{Filing, FilingArgs};
 use crate::screen::Text;
 use crate::views::{self, counted};
 use crate::{runs, sheet};
@@ -29,6 +30,8 @@ pub struct JudgeArgs {
     /// Print report.json in place of the summary
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    filing: FilingArgs,
     #[command(flatten)]
     choice: ChoiceArgs,
     #[command(flatten, next_help_heading = "The role `judge`, and the limits")]
@@ -78,16 +81,26 @@ pub struct CalibrateArgs {
     /// A file of judges and labelled cases, or the folder of a suite.toml
     #[arg(default_value = "suite.toml")]
     suite: PathBuf,
-    /// How often each case is judged
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=1000))]
-    repeats: u32,
+    /// How often each case is judged [default: 1]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_REPLICATES)))]
+    repeats: Option<u32>,
     #[command(flatten)]
     common: JudgeArgs,
 }
 
 pub fn rescore(args: RescoreArgs) -> Done {
-    let adoption = source(runs::find(&args.run)?, args.labels.as_deref())?;
-    args.common.judge(&args.judges.unwrap_or_default(), adoption, None)
+    let mut source = source(runs::find(&args.run)?)?;
+    if let Some(path) = &args.labels {
+        let (sheet, blank) =
+            sheet::read(path, &source.reference.seal, source.plan.selection.planned)?;
+        if blank > 0 {
+            let note =
+                format!("left out, for want of a verdict: {} of the sheet", counted(blank, "row"));
+            Text::default().line(note).print_to_stderr();
+        }
+        source.sheet = Some(sheet);
+    }
+    args.common.judge(&args.judges.unwrap_or_default(), Adoption::Run(source), None, None)
 }
 
 pub fn audit(args: AuditArgs) -> Done {
@@ -101,30 +114,23 @@ pub fn audit(args: AuditArgs) -> Done {
     let flags = AuditFlags { scope: args.scope, mode: args.mode, criteria };
     args.common.judge(
         &args.models.unwrap_or_default(),
-        source(runs::find(&run)?, None)?,
+        Adoption::Run(source(runs::find(&run)?)?),
         Some(flags),
+        None,
     )
 }
 
 pub fn calibrate(args: CalibrateArgs) -> Done {
-    args.common.judge(&args.suite, Adoption::Cases { repeats: args.repeats }, None)
+    args.common.judge(&args.suite, Adoption::Cases, None, args.repeats)
 }
 
-pub fn source(folder: RunFolder, labels: Option<&Path>) -> Result<Adoption, Failure> {
-    let plan = folder.plan()?;
-    let reference = seal::refer_to_sealed(&folder)?;
-    let read = |path| sheet::read(path, &reference.seal, plan.selection.planned);
-    let (sheet, blank) = labels.map(read).transpose()?.unzip();
-    if let Some(blank @ 1..) = blank {
-        let note =
-            format!("left out, for want of a verdict: {} of the sheet", counted(blank, "row"));
-        Text::default().line(note).print_to_stderr();
-    }
-    Ok(Adoption::Run(Box::new(Source { folder, plan, reference, sheet })))
+pub fn source(folder: RunFolder) -> Result<Box<Source>, Failure> {
+    let (plan, reference) = (folder.plan()?, seal::refer_to_sealed(&folder)?);
+    Ok(Box::new(Source { folder, plan, reference, sheet: None }))
 }
 
 pub fn adopt(options: &mut Options, adoption: Adoption, audit: Option<AuditFlags>) {
-    let reads_items = matches!(adoption, Adoption::Cases { .. });
+    let reads_items = matches!(adoption, Adoption::Cases);
     options.overrides.judging = Some(Judging { reads_items, audit });
     options.adopts = Some(adoption);
 }
@@ -139,19 +145,23 @@ pub fn conclude_judging(run: &SealedRun, plan: &Plan, json: bool) -> Done {
 
 impl JudgeArgs {
     /// `file` is empty where there is none.
-    fn judge(self, file: &Path, adoption: Adoption, audit: Option<AuditFlags>) -> Done {
+    fn judge(
+        self,
+        file: &Path,
+        adoption: Adoption,
+        audit: Option<AuditFlags>,
+        repeats: Option<u32>,
+    ) -> Done {
+        self.play.check_one_model()?;
         let mut options = self.choice.of(self.play);
+        options.overrides.replicates = repeats;
         adopt(&mut options, adoption, audit);
         block_on(async {
             let mut prepared = sealbench_engine::prepare(file, options, &mut Vec::new()).await?;
             prepared.plan.label = self.label;
-            let (tally, history) = (Tally::new(&prepared.plan), Default::default());
-            let play = Play { prepared, history, tally, baseline: None };
-            let sealed = play.until_sealed(|prepared, _| {
-                let keep = |folder: &RunFolder| prepared.write_blobs(folder, None);
-                runs::begin(self.out.as_deref(), &prepared.plan, keep)
-            });
-            sealed.await.and_then(|(run, plan)| conclude_judging(&run, &plan, self.json))
+            let play = Play::new(prepared, Default::default(), None, Filing::new(&self.filing));
+            let (run, plan) = play.begin(self.out.as_deref(), None).await?;
+            conclude_judging(&run, &plan, self.json)
         })
     }
 }

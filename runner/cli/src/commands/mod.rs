@@ -1,39 +1,50 @@
 //! One function for each command.
 
+mod cohort;
+mod compare;
 mod import;
 mod init;
 mod judge;
+mod ledger;
 mod play;
 mod plugin;
+mod promote;
 mod resume;
 mod run;
 mod sample;
+mod series;
+mod several;
 mod show;
 mod sign;
+mod tier;
 mod verify;
 mod watch;
 
 use std::net::Ipv4Addr;
 
 use sealbench_engine::Options;
-use sealbench_record::RunFolder;
-use sealbench_report::{Baseline, Exit, SealedRun};
+use sealbench_report::Exit;
 use sealbench_suite::{Place, Problems};
 use tokio::net::TcpListener;
 
-use crate::args::{CompareArgs, StubArgs, SuiteArgs};
+use crate::args::{StubArgs, SuiteArgs};
 use crate::failure::{Failure, printed};
-use crate::screen::{self, Text};
-use crate::{runs, views};
+use crate::screen::Text;
+use crate::views;
+pub use cohort::{CohortCommand, cohort};
+pub use compare::{CompareArgs, ExportArgs, SummaryArgs, compare, export, summary};
 pub use import::{ImportArgs, import};
 pub use init::init;
 pub use judge::{AuditArgs, CalibrateArgs, RescoreArgs, audit, calibrate, rescore};
+pub use ledger::{LedgerCommand, ledger};
 pub use plugin::{PluginCommand, plugin};
+pub use promote::{PromoteArgs, promote};
 pub use resume::resume;
 pub use run::run;
 pub use sample::{SampleArgs, sample};
 pub use show::show;
 pub use sign::{SignArgs, sign};
+pub use tier::{TierArgs, tier};
 pub use verify::{Checks, VerifyArgs, verify};
 
 type Done = Result<Exit, Failure>;
@@ -50,29 +61,15 @@ fn block_on<T>(command: impl Future<Output = Result<T, Failure>>) -> Result<T, F
 }
 
 pub fn check(args: SuiteArgs) -> Done {
-    let (suite, options) = args.into_options();
     block_on(async {
-        let prepared = sealbench_engine::prepare(
-            &suite,
-            Options { needs_keys: false, ..options },
-            &mut Vec::new(),
-        )
-        .await?;
-        let plan = prepared.plan.clone();
-        let worst_case = prepared.worst_case().await?;
-        printed(views::plan(&plan, worst_case).print()).map(|()| Exit::Done)
+        for entrant in several::entrants(&args) {
+            let options = Options { needs_keys: false, ..entrant.options(&args) };
+            let prepared = sealbench_engine::prepare(&args.suite, options, &mut Vec::new()).await?;
+            let plan = prepared.plan.clone();
+            printed(views::plan(&plan, prepared.worst_case().await?).print())?;
+        }
+        Ok(Exit::Done)
     })
-}
-
-pub fn compare(args: &CompareArgs) -> Done {
-    let baseline = Baseline::open(runs::find_baseline(&args.baseline)?)?;
-    let candidate = SealedRun::open(runs::find(&args.candidate)?)?;
-    let comparison = baseline.compare(&candidate)?;
-    printed(match args.json {
-        true => screen::print_json(&RunFolder::json_text(&comparison)),
-        false => views::comparison(&mut Text::default(), &comparison).print(),
-    })?;
-    Ok(comparison.exit())
 }
 
 pub fn stub(args: &StubArgs) -> Done {

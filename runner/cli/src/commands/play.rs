@@ -1,6 +1,7 @@
 //! Plays a new or resumed run to its seal, with progress and signals.
 
 use std::convert::Infallible;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -10,7 +11,9 @@ use sealbench_report::{Baseline, SealedRun, Tally};
 
 use super::Done;
 use crate::failure::{Failure, printed};
+use crate::filing::Filing;
 use crate::progress::Progress;
+use crate::runs;
 use crate::screen::{self, Text};
 use crate::signals::Signals;
 use crate::views::{self, shell_word};
@@ -20,6 +23,7 @@ pub struct Play {
     pub history: Arc<History>,
     pub tally: Tally,
     pub baseline: Option<Baseline>,
+    pub filing: Filing,
 }
 
 /// What the run's threads tell, and the main one shows.
@@ -29,6 +33,27 @@ struct Observer {
 }
 
 impl Play {
+    pub fn new(
+        prepared: Prepared,
+        history: Arc<History>,
+        baseline: Option<Baseline>,
+        filing: Filing,
+    ) -> Self {
+        Self { tally: Tally::new(&prepared.plan), prepared, history, baseline, filing }
+    }
+
+    /// As a new run. See [`RunFolder::keep`] for `sibling`.
+    pub async fn begin(
+        self,
+        out: Option<&Path>,
+        sibling: Option<&RunFolder>,
+    ) -> Result<(SealedRun, Plan), Failure> {
+        self.until_sealed(|prepared, _| {
+            runs::begin(out, &prepared.plan, |folder| prepared.write_blobs(folder, sibling))
+        })
+        .await
+    }
+
     /// `open` readies the folder. From then on a signal stops the run and does not kill it.
     pub async fn until_sealed(
         mut self,
@@ -37,10 +62,12 @@ impl Play {
         // Each call in flight is an open socket, and the usual soft limit is 1,024.
         let most = getrlimit(Resource::Nofile).maximum;
         let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
+        self.filing.check(&self.prepared.plan)?;
         let signals = Signals::listen()?;
 
         let (folder, journal) = open(&self.prepared, &mut self.tally)?;
         let plan = self.prepared.plan.clone();
+        self.filing.started(&folder, &plan)?;
         views::opening(&mut Text::default(), &plan, &folder).print_to_stderr();
         let (journal, control) = (Arc::new(journal), Arc::new(Control::default()));
         let progress = Progress::new(&plan, self.tally.counts.ended());
@@ -53,6 +80,12 @@ impl Play {
             {
                 let observer = observer.clone();
                 move |notice| observer.take(notice)
+            },
+            || match &self.baseline {
+                Some(baseline) => {
+                    sealbench_report::suspects(&plan, &mut observer.tally(), baseline)
+                }
+                None => Ok(Default::default()),
             },
         );
         let played = tokio::select! {
@@ -70,6 +103,7 @@ impl Play {
                 "the run could not be recorded: {error}; once that is mended, go on with: {resume}"
             ))
         })?;
+        self.filing.ended(&run)?;
         Ok((run, plan))
     }
 }

@@ -11,11 +11,14 @@ use sealbench_report::{Baseline, SealedRun, Tally};
 
 use super::judge::{self, conclude_judging};
 use super::play::{Play, check_spend_is_known};
+use super::run::open_baseline;
 use super::{Done, block_on};
 use crate::args::{MAX_CONCURRENCY, ResumeArgs};
 use crate::failure::Failure;
+use crate::filing::Filing;
 use crate::screen::Text;
-use crate::{owner, runs};
+use crate::sides::{Found, Lookup};
+use crate::{owner, runs, sheet};
 
 /// What the journal says of the run as a whole.
 struct Past {
@@ -28,6 +31,7 @@ struct Past {
 }
 
 pub fn resume(args: ResumeArgs) -> Done {
+    args.play.check_one_model()?;
     let folder = runs::find(&args.run)?;
     if !folder.file(PLAN).exists() {
         let hint = "delete its folder, and run the suite again";
@@ -51,11 +55,13 @@ pub fn resume(args: ResumeArgs) -> Done {
             "delete its folder, and import the log again",
         ));
     }
+    let filing = Filing::resuming(&args.filing, &folder)?;
     let reopened = Reopened::lock(&folder)?;
     let Past { tally, mut history, limits, is_own, has_moved } = read_past(&folder, &plan)?;
 
     let suite =
-        args.suite.or(is_own.then(|| PathBuf::from(&plan.suite.path))).ok_or_else(|| {
+        // A rescoring that had no file of judges takes nothing from one.
+args.suite.or((is_own || plan.suite.path.is_empty()).then(|| PathBuf::from(&plan.suite.path))).ok_or_else(|| {
             let hint = "name its suite or file of judges with --suite, and repeat any flags about the model";
             Failure::input(
                 "you did not start this run, so no endpoint or key is taken from it",
@@ -66,6 +72,8 @@ pub fn resume(args: ResumeArgs) -> Done {
     let mut options = Options { concurrency, ..args.play.into_options() };
     let overrides = &mut options.overrides;
     (overrides.only, overrides.limit) = (plan.selection.only.clone(), plan.selection.limit);
+    (overrides.seed, overrides.replicates, overrides.variant) =
+        (Some(plan.seed), Some(plan.replicates), plan.variant.clone());
     if is_own {
         // Only the plan is known to be this user's, so a server is never taken from the journal.
         if has_moved && overrides.subject.base_url.is_none() {
@@ -83,16 +91,14 @@ pub fn resume(args: ResumeArgs) -> Done {
     let source =
         reopen(args.source.as_deref(), source, "source", |now, then| now.seal == then.seal)?;
     if let Some((rescoring, source)) = plan.rescoring().zip(source) {
-        let labels = rescoring.labels.as_ref().map(|sheet| Path::new(&sheet.path));
-        judge::adopt(&mut options, judge::source(source, labels)?, rescoring.audit.clone());
-    } else if let Some(Origin::Labelled { repeats }) = plan.origin {
-        judge::adopt(&mut options, Adoption::Cases { repeats }, None);
+        let mut source = judge::source(source)?;
+        source.sheet = sheet::sealed(&folder, rescoring)?;
+        judge::adopt(&mut options, Adoption::Run(source), rescoring.audit.clone());
+    } else if let Some(Origin::Labelled) = plan.origin {
+        judge::adopt(&mut options, Adoption::Cases, None);
     }
     let baseline =
-        reopen(args.baseline.as_deref(), plan.baseline.as_ref(), "baseline", |now, then| {
-            now.seal == then.seal
-        })?;
-    let baseline = baseline.map(Baseline::open).transpose()?;
+        reopen_baseline(args.baseline.as_deref(), args.filing.file_to.as_deref(), &plan)?;
     match reopen(args.reuse.as_deref(), plan.reuse.as_ref(), "reuse", |now, then| {
         now.plan == then.plan
     }) {
@@ -112,7 +118,7 @@ pub fn resume(args: ResumeArgs) -> Done {
             history.spent,
             "resume without it, or start a new run with it and --reuse",
         )?;
-        let play = Play { prepared, history: history.into(), tally, baseline };
+        let play = Play { prepared, history: history.into(), tally, baseline, filing };
         play.until_sealed(|prepared, tally| {
             let (limits, endpoints) = (prepared.plan.limits.run, prepared.endpoints());
             let journal = reopened.extend(|journal, seal| {
@@ -182,6 +188,31 @@ fn as_before(now: SubjectFlags, then: SubjectFlags) -> Result<SubjectFlags, Fail
     })
 }
 
+/// The baseline that the plan pins, from where it was or where the user says it is now.
+fn reopen_baseline(
+    moved_to: Option<&Path>,
+    ledger: Option<&Path>,
+    plan: &Plan,
+) -> Result<Option<Baseline>, Failure> {
+    let Some(pinned) = &plan.baseline else {
+        return moved_to.map_or(Ok(None), |_| Err(not_started_with("baseline")));
+    };
+    let lookup = Lookup { ledger, suite: Some(&plan.name) };
+    let found = moved_to.map_or_else(|| Ok(Found::at(pinned)), |name| lookup.baseline(name))?;
+    let now = found.pin(pinned.family).ok().filter(|now| now.hashes().eq(pinned.hashes()));
+    let now = now.ok_or_else(|| {
+        Failure::input(
+            "the baseline is no longer the run that --baseline named",
+            "give --baseline an unchanged copy of it",
+        )
+    })?;
+    open_baseline(&now).map(Some)
+}
+
+fn not_started_with(flag: &str) -> Failure {
+    Failure::input(format!("the run was not started with --{flag}"), "leave it out")
+}
+
 /// The run that the plan pins for `flag`, from where it was or where the user says it is now.
 fn reopen(
     moved_to: Option<&Path>,
@@ -190,9 +221,7 @@ fn reopen(
     is_same: fn(&RunReference, &RunReference) -> bool,
 ) -> Result<Option<RunFolder>, Failure> {
     let Some(pinned) = pinned else {
-        let refusal =
-            |_| Failure::input(format!("the run was not started with --{flag}"), "leave it out");
-        return moved_to.map(refusal).map_or(Ok(None), Err);
+        return moved_to.map_or(Ok(None), |_| Err(not_started_with(flag)));
     };
     let folder = moved_to.map_or_else(|| Ok(RunFolder::at(&pinned.path)), runs::find)?;
     let message = format!("{} is no longer the run that --{flag} named", folder.path().display());

@@ -33,11 +33,15 @@ pub struct SampleArgs {
 
 pub fn sample(args: &SampleArgs) -> Done {
     let run = SealedRun::open(runs::find(&args.run)?)?;
+    if !args.out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv")) {
+        return Err(Failure::input("the sheet is CSV", "give --out a name that ends in .csv"));
+    }
     runs::check_outside_runs(&args.out)?;
     let (seal, mut drawn, mut played) = (run.seal.to_string(), BTreeMap::new(), 0);
     for episode in run.folder.last_attempts(run.folder.attempts()?)? {
         let episode = episode?;
-        if !episode.finished || episode.play.output().is_none() {
+        let is_scored = episode.index < run.report.counts.planned && !episode.item.held_out;
+        if !is_scored || !episode.finished || episode.play.output().is_none() {
             continue;
         }
         played += 1;

@@ -20,7 +20,7 @@ pub fn show(args: &ShowArgs) -> Done {
     // Reading it refuses a format that this version does not know.
     let plan = folder.plan()?;
     if let Some((dir, id)) = args.as_case.as_ref().zip(args.item.as_ref()) {
-        return as_case(&folder, &plan, id, dir);
+        return as_case(&folder, &plan, id, dir, args.holdout);
     }
     if !folder.file(SEAL).exists() {
         let note = "this run is not sealed: it is still going, or it was killed";
@@ -28,13 +28,15 @@ pub fn show(args: &ShowArgs) -> Done {
     }
     let is_resumed = !folder.read_json::<Report>(REPORT).is_ok_and(|report| report.resumes == 0);
     let attempts = if is_resumed { folder.attempts()? } else { Attempts::default() };
-    let (mut has_item, mut shown) = (false, 0);
+    let (mut has_item, mut shown, mut hidden) = (false, 0, 0);
     let mut render = |episode: &Episode| {
         let is_named = args.item.as_ref().is_none_or(|id| *id == episode.item.id);
         has_item |= is_named;
-        let is_shown = is_named && (!args.failed || episode.outcome().is_trouble());
+        let is_hidden = episode.item.held_out && !args.holdout;
+        hidden += u64::from(is_named && is_hidden);
+        let is_shown = is_named && !is_hidden && (!args.failed || episode.outcome().is_trouble());
         shown += u64::from(is_shown);
-        is_shown.then(|| views::episode(episode))
+        is_shown.then(|| views::episode(episode, &plan))
     };
 
     // Episodes end out of order, so each waits here until those before it have been printed.
@@ -54,6 +56,14 @@ pub fn show(args: &ShowArgs) -> Done {
     if let Some(id) = args.item.as_ref().filter(|_| !has_item) {
         return Err(no_item(id));
     }
+    if hidden > 0 {
+        Text::default()
+            .line(format!(
+                "held out, and shown only with --holdout: {}",
+                views::counted(hidden, "episode")
+            ))
+            .print_to_stderr();
+    }
     if shown == 0 {
         printed(
             Text::default()
@@ -68,7 +78,7 @@ fn no_item(id: &str) -> Failure {
     Failure::input(format!("this run has no item `{id}`"), "its ids are in scores.jsonl")
 }
 
-fn as_case(folder: &RunFolder, plan: &Plan, id: &str, dir: &Path) -> Done {
+fn as_case(folder: &RunFolder, plan: &Plan, id: &str, dir: &Path, holdout: bool) -> Done {
     let mut last = None;
     for entry in folder.entries()? {
         if let Entry::Episode(episode) = entry?
@@ -78,6 +88,12 @@ fn as_case(folder: &RunFolder, plan: &Plan, id: &str, dir: &Path) -> Done {
         }
     }
     let episode = last.ok_or_else(|| no_item(id))?;
+    if episode.item.held_out && !holdout {
+        return Err(Failure::input(
+            format!("`{id}` is held out"),
+            "pass --holdout to use it all the same",
+        ));
+    }
     // The case that it came from may be in the suite that this one goes to.
     let id = &if plan.is_hand_written() { format!("{id}-recorded") } else { id.into() };
     let files = case_file::of(&episode, plan, id).map_err(|why| {

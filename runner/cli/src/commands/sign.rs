@@ -1,19 +1,17 @@
 //! Signs a run's seal with an SSH key.
 
-use std::fs;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use sealbench_record::RunFolder;
 use sealbench_record::seal::SEAL;
 use sealbench_report::Exit;
 use sealbench_signature::{Key, NAMESPACE, beside, fingerprint_in};
 
 use super::Done;
 use crate::failure::{Failure, printed};
-use crate::runs;
 use crate::screen::{BAD, GOOD, PLAIN, Text};
 use crate::views::shell_word;
+use crate::{files, runs};
 
 #[derive(clap::Args)]
 pub struct SignArgs {
@@ -48,7 +46,7 @@ pub fn sign(args: &SignArgs) -> Done {
         Failure::input(error.to_string(), format!("ssh-keygen makes the same signature: {command}"))
     };
     let mut key = Key::read(&args.key).map_err(with_ssh_keygen)?;
-    check_place(&out, &folder, &key)?;
+    check_place(&out, &key)?;
     if key.is_locked() && io::stdin().is_terminal() {
         let prompt = format!("passphrase for {}: ", args.key.display());
         Text::default().put(PLAIN, prompt).print_to_stderr();
@@ -56,7 +54,7 @@ pub fn sign(args: &SignArgs) -> Done {
     }
     let signature = key.sign(&seal_file).map_err(with_ssh_keygen)?;
     let is_replaced = out.exists();
-    write(&out, &signature).map_err(|error| cannot_write(&out, error))?;
+    files::replace(&out, signature.as_bytes()).map_err(|error| cannot_write(&out, error))?;
 
     let replaced = if is_replaced { ", in place of an earlier one by this key" } else { "" };
     text.put(GOOD, "signed: ").line(run).row("seal", seal.to_hex()).row("key", key.fingerprint());
@@ -65,11 +63,9 @@ pub fn sign(args: &SignArgs) -> Done {
 }
 
 /// Only the same key's signature may be replaced, as after a run was resumed.
-fn check_place(out: &Path, run: &RunFolder, key: &Key) -> Result<(), Failure> {
-    let resolve = |path: &Path| fs::canonicalize(path).map_err(|error| cannot_write(out, error));
-    let taken = if resolve(folder_of(out))?.starts_with(resolve(run.path())?) {
-        "is inside the run, and would break its seal".into()
-    } else if out.symlink_metadata().is_err() {
+fn check_place(out: &Path, key: &Key) -> Result<(), Failure> {
+    runs::check_outside_runs(out)?;
+    let taken = if out.symlink_metadata().is_err() {
         return Ok(());
     } else {
         match fingerprint_in(out) {
@@ -86,17 +82,4 @@ fn cannot_write(out: &Path, error: io::Error) -> Failure {
         format!("cannot write {}: {error}", out.display()),
         "name another file with --out",
     )
-}
-
-fn folder_of(file: &Path) -> &Path {
-    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// By a rename, so that a link that came with the run is replaced and not followed.
-fn write(out: &Path, signature: &str) -> io::Result<()> {
-    let readable = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-    let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder_of(out))?;
-    file.write_all(signature.as_bytes())?;
-    file.persist(out)?;
-    Ok(())
 }

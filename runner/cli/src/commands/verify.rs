@@ -15,7 +15,7 @@ use crate::dataset_check::{self, DatasetCheck};
 use crate::failure::{Failure, printed};
 use crate::statement::Statement;
 use crate::views::counted;
-use crate::{runs, screen, views};
+use crate::{runs, screen, sheet, views};
 
 #[derive(Args)]
 pub struct VerifyArgs {
@@ -55,6 +55,9 @@ pub struct Checks {
 
 pub fn verify(args: &VerifyArgs) -> Done {
     let folder = runs::find(&args.run)?;
+    args.signature
+        .iter()
+        .try_for_each(|path| path.metadata().map(drop).map_err(Error::at(path)))?;
     let mut verification = sealbench_report::verify(&folder, args.pin)?;
     let Verification { run, failures, seal, .. } = &mut verification;
     let (mut signer, mut replay, mut dataset) = (None, None, None);
@@ -63,8 +66,9 @@ pub fn verify(args: &VerifyArgs) -> Done {
             args.signature.clone().unwrap_or_else(|| sealbench_signature::beside(folder.path()));
         signer = check_signature(&folder, &signature, signers, failures)?;
     }
+    run.iter().try_for_each(|run| sheet::check(&folder, &run.plan, failures))?;
     if let Some((path, run)) = args.dataset.as_deref().zip(run.as_ref()) {
-        dataset = Some(dataset_check::check(&folder, &run.plan, path, failures)?);
+        dataset = Some(block_on(dataset_check::check(&folder, &run.plan, path, failures))?);
     }
     if let Some(run) = run.as_ref().filter(|_| args.replay) {
         replay = check_replay(&folder, run, failures)?;
@@ -108,8 +112,9 @@ fn check_replay(
         }
     };
     let replayed = block_on(async {
-        let (attempts, cache) = (run.attempts.clone(), cache_folder());
-        Ok(sealbench_engine::replay(folder, &run.plan, attempts, cache.as_deref(), visit).await)
+        let (recorded, cache) =
+            ((run.attempts.clone(), &run.aggregates.resample_counts()), cache_folder());
+        Ok(sealbench_engine::replay(folder, &run.plan, recorded, cache.as_deref(), visit).await)
     })?;
     let aggregates = match replayed {
         Err(error @ Error::Malformed { .. }) => {

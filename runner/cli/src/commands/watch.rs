@@ -17,15 +17,16 @@ use crate::signals::Signals;
 use crate::views::{counted, grouped};
 
 struct Watch {
-    others: Others,
+    /// Found once, by the first suite that loads.
+    others: Option<Others>,
     history: Arc<History>,
     spent: Amount,
     elapsed_ms: u64,
 }
 
 pub async fn watch(args: &RunArgs) -> Done {
-    let (others, history) = Others::find(args)?;
-    let mut watch = Watch { others, history: history.into(), spent: Amount::ZERO, elapsed_ms: 0 };
+    let mut watch =
+        Watch { others: None, history: Arc::default(), spent: Amount::ZERO, elapsed_ms: 0 };
     let (mut signals, mut inputs) = (Signals::listen()?, Inputs::default());
     loop {
         let mut paths = Vec::new();
@@ -57,13 +58,21 @@ impl Watch {
     }
 
     async fn play(&mut self, args: &RunArgs, prepared: Prepared) -> Result<(), Failure> {
-        let (run, plan) = run::play(args, prepared, &self.others, self.history.clone()).await?;
+        let others = match &mut self.others {
+            Some(others) => others,
+            None => {
+                let (others, history) = Others::find(args, &prepared.plan)?;
+                self.history = history.into();
+                self.others.insert(others)
+            }
+        };
+        let (run, plan) = run::play(args, prepared, others, self.history.clone()).await?;
         conclude(&run, &plan, false)?;
         let history = Arc::get_mut(&mut self.history).expect("the run has ended");
         self.spent = self.spent.plus(history.follow(&run.folder)?);
         self.elapsed_ms = self.elapsed_ms.saturating_add(run.report.elapsed_ms);
-        self.others.reuse = Some(seal::refer_to(&run.folder)?);
-        self.others.sibling = Some(run.folder);
+        others.reuse = Some(seal::refer_to(&run.folder)?);
+        others.sibling = Some(run.folder);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sealbench_record::{Endpoint, Origin, Plan};
+use sealbench_record::{Endpoint, Plan, Selection};
 use sealbench_report::{Recomputed, RoleUsage};
 
 use super::Lines;
@@ -87,11 +87,20 @@ fn answers(role: &RoleUsage, reused: u64) -> String {
     said
 }
 
+/// A rescoring takes its items from a run that had itself made a choice.
 pub(super) fn selection(plan: &Plan) -> String {
-    let (selection, mut how) = (&plan.selection, Vec::new());
-    how.extend(
-        plan.rescoring().and_then(|it| it.labels.as_ref()).map(|_| "those on a sheet".into()),
-    );
+    let Some(rescoring) = plan.rescoring() else { return choice(&plan.selection, plan, false) };
+    let steps = rescoring.earlier_selections.iter().chain([&plan.selection]);
+    let last = rescoring.earlier_selections.len();
+    let steps = steps
+        .enumerate()
+        .map(|(at, step)| choice(step, plan, at == last && rescoring.labels.is_some()));
+    Vec::from_iter(steps).join("; then, on rescoring, ")
+}
+
+fn choice(selection: &Selection, plan: &Plan, is_by_sheet: bool) -> String {
+    let mut how = Vec::new();
+    how.extend(is_by_sheet.then(|| "those on a sheet".into()));
     how.extend(
         (!selection.only.is_empty())
             .then(|| format!("only {}", excerpt(&selection.only.join(", ")))),
@@ -104,8 +113,8 @@ pub(super) fn selection(plan: &Plan) -> String {
     if how.is_empty() {
         how.push("none left out".into());
     }
-    if let Some(Origin::Labelled { repeats: repeats @ 2.. }) = plan.origin {
-        how.push(format!("each {repeats} times"));
+    if plan.replicates > 1 && plan.rescoring().is_none() {
+        how.push(format!("each {} times", plan.replicates));
     }
     let (planned, available) =
         (counted(selection.planned, "episode"), counted(selection.available, "item"));

@@ -113,9 +113,15 @@ fn checked(run: &Recomputed, checks: &Checks) -> Lines {
 fn not_recomputed(replay: &Replay) -> Vec<String> {
     let plays = Some(replay.plays_not_recomputed).filter(|plays| *plays > 0);
     let verdicts = replay.verdicts_not_recomputed.iter();
+    let outages = Some(replay.outages).filter(|outages| *outages > 0);
     (plays.map(|plays| counted(plays, "play")).into_iter())
         .chain(
             verdicts.map(|(judge, count)| format!("{} of `{judge}`", counted(*count, "verdict"))),
+        )
+        .chain(
+            outages.map(|count| {
+                format!("{} put down to an outage or a refusal", counted(count, "error"))
+            }),
         )
         .collect()
 }

@@ -23,10 +23,13 @@ pub(super) fn of(run: &Recomputed, checks: &Checks) -> Vec<String> {
         ),
         (!taken.is_empty(), &taken_as_recorded),
         (
-            checks.dataset.is_none() && plan.import().is_none(),
+            checks.dataset.is_none() && plan.has_own_items(),
             "That its items are those of your dataset. --dataset would show that.",
         ),
-        (!plan.selection.skipped.is_empty(), "That the skipped items had to be skipped."),
+        (
+            !plan.selection.skipped.is_empty() && (checks.dataset.is_none() || !is_own),
+            "That the skipped items had to be skipped.",
+        ),
         (
             !plan.models.is_empty(),
             "That the replies, token counts, times and outages in the journal came from the endpoints that it names. No provider signs them.",
@@ -34,7 +37,7 @@ pub(super) fn of(run: &Recomputed, checks: &Checks) -> Vec<String> {
         (report.reused_calls > 0, "That the reused answers are those of the run that it names."),
         (
             plan.rescoring().is_some(),
-            "That its plays and earlier verdicts are those of the run that it names. Rescoring that run yourself would show that.",
+            "That its plays, their selection and their earlier verdicts are those of the run that it names. Rescoring that run yourself would show that.",
         ),
         (
             plan.import().is_some(),

@@ -30,9 +30,9 @@ fn calibration(text: &mut Text, name: &str, judge: &Calibration) {
     let mut gist = format!(
         ": {} of {} verdicts agree with the labels",
         grouped(all.correct),
-        grouped(all.cases)
+        grouped(all.cases - all.errored)
     );
-    for (count, what) in [(all.abstained, "abstained"), (all.errored, "errored")] {
+    for (count, what) in [(all.abstained, "abstained"), (all.errored, "more errored")] {
         gist.extend((count > 0).then(|| format!(", {} {what}", grouped(count))));
     }
     text.put(BOLD, format!("  {name}")).line(gist);
@@ -42,7 +42,7 @@ fn calibration(text: &mut Text, name: &str, judge: &Calibration) {
     let groups = tags.take(GROUPS_SHOWN).chain(repeats.take(GROUPS_SHOWN));
     let heads = ["", "exact", "precision", "recall", "false alarms", "kappa"].map(String::from);
     let rows = [("all".to_owned(), all)].into_iter().chain(groups).map(row);
-    table(text, &Vec::from_iter([heads].into_iter().chain(rows)));
+    text.table(4, &Vec::from_iter([heads].into_iter().chain(rows)));
     if judge.tags.len().max(judge.repeats.len()) > GROUPS_SHOWN {
         text.line("    report.json has the other tags and repeats");
     }
@@ -75,16 +75,6 @@ fn calibration(text: &mut Text, name: &str, judge: &Calibration) {
 fn row((name, of): (String, &Measures)) -> [String; 6] {
     let exact = format!("{}/{}", grouped(of.exact), grouped(of.cases - of.errored));
     [name, exact, share(of.precision), share(of.recall), share(of.false_alarms), kappa(of.kappa)]
-}
-
-fn table(text: &mut Text, rows: &[[String; 6]]) {
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    for row in rows {
-        let cells =
-            row.iter().enumerate().map(|(column, cell)| format!("{cell:<0$}", width(column)));
-        text.line(format!("    {}", Vec::from_iter(cells).join("  ").trim_end()));
-    }
 }
 
 fn share(figure: Option<Figure>) -> String {

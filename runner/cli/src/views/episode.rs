@@ -1,18 +1,23 @@
 //! One episode's transcript and verdicts.
 
 use sealbench_record::{
-    Call, Check, Decision, Ending, Episode, Finish, Outcome, Record, Stage, as_text,
+    Call, Check, Decision, Ending, Episode, Finish, Outcome, Plan, Record, Stage, as_text,
 };
 
 use super::format::{counted, milliseconds, style_of};
 use crate::screen::{BOLD, DOUBT, FAINT, PLAIN, Text};
 
-pub fn episode(episode: &Episode) -> Text {
+pub fn episode(episode: &Episode, plan: &Plan) -> Text {
     let (mut text, outcome) = (Text::default(), episode.outcome());
     text.put(style_of(outcome), format!("{}: ", outcome.name())).put(BOLD, &episode.item.id);
+    let which = match plan.is_recheck(episode.index) {
+        true => "played again, outside the score; ".into(),
+        false if plan.replicates > 1 => format!("replicate {}, ", episode.replicate),
+        false => String::new(),
+    };
     let (calls, time) =
         (counted(episode.play.calls.len() as u64, "call"), milliseconds(episode.play.ms));
-    text.put(FAINT, format!("  ({calls}, {time})")).line("");
+    text.put(FAINT, format!("  ({which}{calls}, {time})")).line("");
     stage(&mut text, &episode.play);
     if let Some(target) = &episode.item.target {
         text.put(BOLD, "  target").line("");

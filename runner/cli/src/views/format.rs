@@ -40,33 +40,42 @@ pub fn percent(share: f64) -> String {
 }
 
 pub fn score(score: &Interval, counts: &Counts) -> String {
-    let Interval { mean: Some(mean), low: Some(low), high: Some(high) } = *score else {
-        return "no score".into();
-    };
-    let (passed, scored) = (grouped(counts.passed), grouped(counts.scored()));
+    share(counts.passed, counts.scored(), score)
+}
+
+pub fn share(passed: u64, scored: u64, score: &Interval) -> String {
+    let Some([mean, low, high]) = percents(score) else { return "no score".into() };
     format!(
-        "{passed} of {scored} passed: {} (95% interval {} to {})",
-        percent(mean),
-        percent(low),
-        percent(high)
+        "{} of {} passed: {mean} (95% interval {low} to {high})",
+        grouped(passed),
+        grouped(scored)
     )
+}
+
+/// For a cell of a table.
+pub fn short_score(score: &Interval) -> String {
+    percents(score)
+        .map_or("no score".into(), |[mean, low, high]| format!("{mean} ({low} to {high})"))
+}
+
+fn percents(score: &Interval) -> Option<[String; 3]> {
+    Some([score.mean?, score.low?, score.high?].map(percent))
 }
 
 /// The outcomes that occur, such as "3 passed, 1 errored".
 pub fn outcomes(counts: &Counts) -> String {
     let all = [
-        (counts.passed, Outcome::Passed),
-        (counts.failed, Outcome::Failed),
-        (counts.measured, Outcome::Measured),
-        (counts.abstained, Outcome::Abstained),
-        (counts.errored, Outcome::Errored),
-        (counts.not_run, Outcome::NotRun),
+        (counts.passed, Outcome::Passed.name()),
+        (counts.failed, Outcome::Failed.name()),
+        (counts.measured, Outcome::Measured.name()),
+        (counts.abstained, Outcome::Abstained.name()),
+        (counts.errored, Outcome::Errored.name()),
+        (counts.not_run, Outcome::NotRun.name()),
+        (counts.held_out, "held out"),
     ];
     let occurring = all.into_iter().filter(|(count, _)| *count > 0);
-    Vec::from_iter(
-        occurring.map(|(count, outcome)| format!("{} {}", grouped(count), outcome.name())),
-    )
-    .join(", ")
+    Vec::from_iter(occurring.map(|(count, outcome)| format!("{} {}", grouped(count), outcome)))
+        .join(", ")
 }
 
 pub fn style_of(outcome: Outcome) -> Style {
@@ -89,6 +98,17 @@ impl Text {
     /// A labelled line.
     pub fn row(&mut self, label: &str, value: impl AsRef<str>) -> &mut Self {
         self.put(FAINT, format!("  {label:<10} ")).line(value)
+    }
+
+    /// Columns that are as wide as their cells.
+    pub fn table<const N: usize>(&mut self, indent: usize, rows: &[[String; N]]) {
+        let width =
+            |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let widths: [usize; N] = std::array::from_fn(width);
+        for row in rows {
+            let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:<width$}"));
+            self.line(format!("{:indent$}{}", "", Vec::from_iter(cells).join("  ").trim_end()));
+        }
     }
 
     /// Ends the line with the start of a message, and quotes its traceback.

@@ -62,7 +62,9 @@ pub fn audit(folder: &RunFolder) -> Result<Text> {
     let (mut shown, mut count) = (BTreeMap::new(), 0);
     for episode in folder.last_attempts(folder.attempts()?)? {
         let episode = episode?;
-        let Some(judge) = episode.judges.first() else { continue };
+        let Some(judge) = episode.judges.first().filter(|_| !episode.item.held_out) else {
+            continue;
+        };
         let said = match &judge.ending {
             Some(Ending::Judged(verdict)) => verdict.reason.clone(),
             Some(Ending::Broke(breakage)) => breakage.message.clone(),

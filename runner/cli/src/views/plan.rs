@@ -25,8 +25,19 @@ pub fn plan(plan: &Plan, worst_case: Option<Usd>) -> Text {
         .map_or("hand-written cases".into(), |pin| format!("rows of {}", pin.path));
     text.row(
         "items",
-        format!("{} of {} {source}", grouped(selection.planned), grouped(selection.available)),
+        format!(
+            "{} of {} {source}",
+            grouped(selection.planned / u64::from(plan.replicates)),
+            grouped(selection.available)
+        ),
     );
+    plan.variant.iter().for_each(|name| _ = text.row("variant", name));
+    if plan.replicates > 1 {
+        text.row("replicates", grouped(plan.replicates.into()));
+    }
+    if plan.has_holdout {
+        text.row("held out", counted(plan.held_out, "item"));
+    }
     for skipped in &selection.skipped {
         text.row("skipped", format!("{}: {}", skipped.id, excerpt(&skipped.reason)));
     }

@@ -27,6 +27,7 @@ pub fn summary(run: &SealedRun, plan: &Plan) -> Text {
         text.row("unscored", format!("{unscored}, so the score could have been {low} to {high}"));
     }
     if report.agreement.is_none() {
+        super::pooled(&mut text, &report.pooled);
         super::metrics::of_run(&mut text, report);
     }
     accounts(&mut text, report, plan.limits.run);
@@ -64,6 +65,7 @@ pub fn summary(run: &SealedRun, plan: &Plan) -> Text {
     if skipped.len() > SKIPPED_SHOWN {
         text.row("skipped", format!("{} more, named in plan.json", skipped.len() - SKIPPED_SHOWN));
     }
+    super::gates(&mut text, &report.gates);
     let is_audit = plan.rescoring().is_some_and(|rescoring| rescoring.audit.is_some());
     if !is_audit {
         super::origin::changes(&mut text, report);
@@ -111,7 +113,7 @@ fn headline(text: &mut Text, report: &Report) {
         (Some(stop), _) => {
             Some(("incomplete: ", format!("the run stopped: {}", excerpt(&stop.detail))))
         }
-        (None, Status::Invalid) if counts.scored() + counts.measured == 0 => {
+        (None, Status::Invalid) if counts.scored() + counts.measured + counts.held_out == 0 => {
             Some(("invalid: ", "no episode was scored or measured".into()))
         }
         (None, Status::Invalid) => {

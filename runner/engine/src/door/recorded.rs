@@ -74,8 +74,7 @@ impl<'a, 'run> Door<'a, 'run> {
 
     /// What came of asking for more than was recorded: an outage, if the record says so.
     fn unanswered(&self, what: &str) -> Halt {
-        let is_outside =
-            |cause| matches!(cause, Cause::Endpoint | Cause::NoRoom | Cause::Denied | Cause::Cpu);
+        let is_outside = |cause: Cause| cause.may_be_outside() || cause == Cause::Cpu;
         match self.replayed().and_then(Stage::breakage).filter(|broke| is_outside(broke.cause)) {
             Some(breakage) => Halt::Broke(breakage.clone()),
             None => Halt::broke(Cause::Denied, format!("the run has no record of {what}")),

@@ -10,10 +10,11 @@ use sealbench_suite::{Items, Overrides, Place, Problems, Selector, Suite};
 use tempfile::TempDir;
 
 use super::cases::Cases;
+use super::episodes::{Episodes, replicated};
 
 pub enum Adoption {
     Run(Box<Source>),
-    Cases { repeats: u32 },
+    Cases,
 }
 
 /// A sealed run that is to be rescored.
@@ -32,8 +33,6 @@ pub struct Sheet {
     pub labels: BTreeMap<u64, Label>,
 }
 
-pub type Episodes = Box<dyn Iterator<Item = Result<Episode>> + Send>;
-
 /// They stay in their journal, which is read once to check them and once to judge them.
 pub struct Plays {
     folder: RunFolder,
@@ -49,15 +48,18 @@ pub struct Plays {
 impl Adoption {
     pub(super) fn origin(&self, overrides: &Overrides) -> Origin {
         let source = match self {
-            Self::Cases { repeats } => return Origin::Labelled { repeats: *repeats },
+            Self::Cases => return Origin::Labelled,
             Self::Run(source) => source,
         };
         let of_cases = || Import { format: "labelled cases".into(), model: None, query: None };
-        let is_cases = matches!(source.plan.origin, Some(Origin::Labelled { .. }));
+        let is_cases = matches!(source.plan.origin, Some(Origin::Labelled));
+        let earlier =
+            source.plan.rescoring().into_iter().flat_map(|it| it.earlier_selections.clone());
         Origin::Rescored(Box::new(Rescoring {
             source: source.reference.clone(),
             import: source.plan.import().cloned().or(is_cases.then(of_cases)),
             played_by: source.plan.played_by().cloned().unwrap_or_default(),
+            earlier_selections: earlier.chain([source.plan.selection.clone()]).collect(),
             is_labelled: source.sheet.is_some() || source.plan.is_labelled(),
             labels: source.sheet.as_ref().map(|sheet| sheet.pin.clone()),
             audit: overrides.judging.as_ref().and_then(|judging| judging.audit.clone()),
@@ -78,7 +80,7 @@ impl Adoption {
     ) -> Result<(Plays, Items)> {
         match self {
             Self::Run(source) => source.gather(suite, own, overrides, problems),
-            Self::Cases { repeats } => of_cases(suite, own, *repeats, problems),
+            Self::Cases => of_cases(suite, own, problems),
         }
     }
 }
@@ -104,11 +106,15 @@ impl Source {
         suite.adopt(&self.plan, &self.folder.file(SCORES), self.sheet.is_some());
 
         let mut selector = Selector::new(&overrides.only, overrides.limit, suite.seed);
+        let mut is_any_judged = suite.uses.is_empty();
         let (planned, mut seen) = (self.plan.selection.planned, 0);
         let unsound = || Error::malformed(&self.folder.file(JOURNAL), "it does not fit its plan");
         for episode in self.folder.openings()? {
             let mut episode = episode?;
-            if episode.index >= planned || episode.item.cast >= self.plan.casts.len() {
+            if self.plan.is_recheck(episode.index) {
+                continue;
+            }
+            if episode.item.cast >= self.plan.casts.len() {
                 return Err(unsound());
             }
             if !plays.attempts.add(&episode) {
@@ -116,6 +122,8 @@ impl Source {
             }
             seen += 1;
             plays.recast(&mut episode);
+            is_any_judged |=
+                suite.casts.get(episode.item.cast).is_some_and(|cast| !cast.judges.is_empty());
             if self.sheet.is_none() || plays.labels.contains_key(&episode.index) {
                 suite.images.adopt(&episode.item, &self.folder);
                 selector.offer(episode.index + 1, &episode.item).map_err(Error::temporary)?;
@@ -124,17 +132,20 @@ impl Source {
         if seen != planned {
             return Err(unsound());
         }
+        if !is_any_judged && plays.casts.is_some() {
+            let hint = "a case's judges go to the item of its id; [[judges]] go to all";
+            problems.add(
+                Place::new(suite.path(), None),
+                "none of these judges is for an item of the run",
+                hint,
+            );
+        }
         selector.report_unmatched(&Place::new(self.folder.path(), None), problems);
         Ok((plays, selector.finish().map_err(Error::temporary)?))
     }
 }
 
-fn of_cases(
-    suite: &Suite,
-    own: Items,
-    repeats: u32,
-    problems: &mut Problems,
-) -> Result<(Plays, Items)> {
+fn of_cases(suite: &Suite, own: Items, problems: &mut Problems) -> Result<(Plays, Items)> {
     if suite.uses.is_empty() && !suite.has_faulty_keys() {
         let hint = "add a [[judges]] table for each judge that is to be measured";
         problems.add(Place::new(suite.path(), None), "there is no judge to measure", hint);
@@ -152,7 +163,8 @@ fn of_cases(
         }
     }
     let (attempts, casts, labels) = Default::default();
-    let plays = Plays { folder, spool: Some(spool), attempts, casts, labels, repeats };
+    let plays =
+        Plays { folder, spool: Some(spool), attempts, casts, labels, repeats: suite.replicates };
     Ok((plays, selector.finish().map_err(Error::temporary)?))
 }
 
@@ -185,18 +197,6 @@ impl Plays {
             };
             episode.map(place).transpose()
         });
-        let episodes = placed.flat_map(move |episode| match episode {
-            Ok(episode) => repeated(episode, repeats),
-            Err(error) => vec![Err(error)],
-        });
-        Ok((Box::new(episodes), Selection { planned, ..items.selection().clone() }))
+        Ok((replicated(placed, repeats), Selection { planned, ..items.selection().clone() }))
     }
-}
-
-fn repeated(episode: Episode, repeats: u32) -> Vec<Result<Episode>> {
-    let number = |(nth, episode): (u32, Episode)| {
-        let index = episode.index * u64::from(repeats) + u64::from(nth);
-        Ok(Episode { index, replicate: episode.replicate.saturating_add(nth), ..episode })
-    };
-    (0..).zip(std::iter::repeat_n(episode, repeats as usize)).map(number).collect()
 }

@@ -8,8 +8,12 @@ use sealbench_suite::{Problems, Row, Suite, read_toml};
 use serde::Deserialize;
 use serde_json::Value;
 
+const NO_LIST: &str = "its `findings` are not a list of names";
 const LABEL_HINT: &str = "give it `label` = \"pass\" or \"fail\", or `findings`: \
                           a list of the checks that must fail, empty if none may";
+const LABEL_KEYS: [&str; 2] = ["label", "findings"];
+const EDITABLE: [&str; 7] =
+    ["content", "fields", "perceived_by", "role", "speaker", "tool_calls", "turn"];
 const EDIT_HINT: &str = "write edits = [{ record = 3, content = \"…\" }]; records count from 1";
 
 pub struct Cases<'a> {
@@ -38,7 +42,7 @@ impl<'a> Cases<'a> {
         problems: &mut Problems,
     ) -> Option<Stage> {
         let (fields, id) = (&mut item.fields, &item.id);
-        let label = take_label(fields).map_err(|why| (why, LABEL_HINT));
+        let is_labelled = fields.keys().any(|key| LABEL_KEYS.contains(&&*key.to_lowercase()));
         if let Some(name) = fields.shift_remove("base") {
             let name = as_text(&name).unwrap_or_default();
             let base = self.bases.entry(name.to_string()).or_insert_with(|| {
@@ -46,9 +50,18 @@ impl<'a> Cases<'a> {
                 serde_json::from_value(base).ok()
             });
             for (key, value) in base.as_ref()? {
-                fields.entry(key).or_insert_with(|| value.clone());
+                match &**key {
+                    "tags" if item.tags.is_empty() => {
+                        item.tags = Vec::deserialize(value).unwrap_or_default()
+                    }
+                    "target" => _ = item.target.get_or_insert_with(|| value.clone()),
+                    "tags" => {}
+                    _ if is_labelled && LABEL_KEYS.contains(&&*key.to_lowercase()) => {}
+                    _ => _ = fields.entry(key).or_insert_with(|| value.clone()),
+                }
             }
         }
+        let label = take_label(fields).map_err(|why| (why, LABEL_HINT));
         let made = label.and_then(|label| {
             apply_edits(fields).map_err(|why| (why, EDIT_HINT))?;
             let hint = "give it `messages`, a `base` that has them, or an `input` and an `output`";
@@ -78,16 +91,17 @@ fn take_label(fields: &mut Row) -> Result<Label, String> {
     });
     let findings = take("findings").map(|findings| match findings {
         // As in a cell of a table.
-        Value::String(list) => Ok(list.split(',').map(|name| name.trim().into()).collect()),
-        list => {
-            Vec::<String>::deserialize(list).map_err(|_| "its `findings` are not a list of names")
+        Value::String(list) if list.trim_start().starts_with('[') => {
+            serde_json::from_str(&list).map_err(|_| NO_LIST)
         }
+        Value::String(list) => Ok(list.split(',').map(|name| name.trim().into()).collect()),
+        list => Vec::<String>::deserialize(list).map_err(|_| NO_LIST),
     });
     let findings: Option<Vec<String>> = findings.transpose()?;
     match (passed.transpose()?, findings.as_ref().map(Vec::is_empty)) {
         (None, None) => Err("it has no label".into()),
         (Some(a), Some(b)) if a != b => Err("its `label` and its `findings` disagree".into()),
-        (Some(passed), _) | (_, Some(passed)) => Ok(Label { passed, findings }),
+        (Some(passed), _) | (_, Some(passed)) => Ok(Label { passed, findings, row: None }),
     }
 }
 
@@ -114,6 +128,3 @@ fn apply_edits(fields: &mut Row) -> Result<(), String> {
     }
     Ok(())
 }
-
-const EDITABLE: [&str; 7] =
-    ["content", "fields", "perceived_by", "role", "speaker", "tool_calls", "turn"];

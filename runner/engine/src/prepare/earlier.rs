@@ -62,7 +62,13 @@ impl Earlier {
         );
         changed.extend((now.images != plan.images).then(|| "an image".into()));
         let uses = |plan: &Plan| {
-            serde_json::json!([plan.selection.planned, plan.seed, plan.casts, plan.plugins])
+            serde_json::json!([
+                plan.selection.planned,
+                plan.replicates,
+                plan.seed,
+                plan.casts,
+                plan.plugins
+            ])
         };
         changed
             .extend((uses(&now) != uses(&plan)).then(|| "the choice of items or plugins".into()));

@@ -4,6 +4,7 @@ mod adoption;
 mod cases;
 mod casts;
 mod earlier;
+mod episodes;
 mod git;
 mod grants;
 mod models;
@@ -18,16 +19,15 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use sealbench_endpoint::holds_secret;
-use sealbench_record::{
-    Blob, Endpoint, Episode, Error, FORMAT, Plan, RunFolder, Selection, SubjectFlags,
-};
+use sealbench_record::{Blob, Endpoint, FORMAT, Item, JUDGE, Plan, RunFolder, SubjectFlags};
 use sealbench_sandbox::{MemoryBound, Sandbox};
 use sealbench_suite::{Images, Items, ModelSource, Overrides, Place, Problems, Suite, Variables};
 
 use crate::outside::Outside;
 use crate::role::Role;
-pub use adoption::{Adoption, Episodes, Sheet, Source};
+pub use adoption::{Adoption, Sheet, Source};
 pub use earlier::Earlier;
+pub use episodes::{Episodes, rechecks};
 pub use models::load_stub;
 pub use pinned::Shelf;
 pub use plugins::{Code, LoadedPlugin};
@@ -50,8 +50,9 @@ pub struct Prepared {
     pub(crate) plugins: Vec<LoadedPlugin>,
     pub(crate) roles: BTreeMap<String, Role>,
     pub(crate) outside: Outside,
-    /// Each has its item, and its play if that is adopted.
     pub(crate) episodes: Episodes,
+    /// The hand-written items, any of which may have to be played again.
+    pub(crate) cases: Vec<Item>,
     pub(crate) images: BTreeSet<String>,
     image_files: Images,
     blobs: Vec<Blob>,
@@ -109,9 +110,9 @@ async fn try_prepare(
     if options.resumes.as_ref().is_some_and(|earlier| !earlier.check_files(&suite, problems)) {
         return None;
     }
-    let repeats = if let Some(Adoption::Cases { repeats }) = options.adopts { repeats } else { 1 };
+
     let instances = u64::from(options.concurrency)
-        .min(items.selection().planned * u64::from(repeats))
+        .min(items.selection().planned * u64::from(suite.replicates))
         .max(1) as u32;
     let sandbox =
         Sandbox::new(suite.limits.plugin, instances, options.cache.as_deref()).map_err(|error| {
@@ -145,13 +146,22 @@ async fn try_prepare(
     let roles = models::connect(&suite, &options, &Vec::from_iter(granted), endpoints, problems);
 
     let plugins: Vec<_> = plugins.into_iter().collect::<Option<_>>()?;
+    let is_idle =
+        !plugins.iter().any(|plugin| plugin.pinned.models.iter().any(|role| role == JUDGE));
+    if suite.is_only_judging() && is_idle && options.overrides.subject != SubjectFlags::default() {
+        let message = "flags about a model name the role `judge`, which no judge here calls";
+        problems.add(Place::new(Path::new(""), None), message, "leave them out");
+    }
     if options.needs_keys && problems.is_empty() {
         outside::warm(&suite, &outside, &plugins, problems).await;
     }
     let (place, images) = (Place::new(suite.path(), None), images?);
+    let (held_out, cases) = survey(&suite, &mut items)
+        .map_err(|error| problems.add_temporary_file_error(path, &error))
+        .ok()?;
     let (episodes, selection) = match plays {
         Some(plays) => plays.select(items).map_err(|error| problems.add_unreadable(error)).ok()?,
-        None => to_play(items),
+        None => episodes::of_items(items, suite.replicates),
     };
     let origin = options.adopts.as_ref().map(|adoption| adoption.origin(&options.overrides));
     let plan = Plan {
@@ -174,6 +184,12 @@ async fn try_prepare(
         columns: suite.columns,
         origin,
         selection,
+        replicates: suite.replicates,
+        variant: suite.variant,
+        cluster: suite.cluster,
+        has_holdout: suite.has_holdout,
+        held_out,
+        gates: suite.gates,
         plugins: plugins.iter().map(|plugin| plugin.pinned.clone()).collect(),
         casts: suite.casts,
         models: roles.iter().map(|(name, role)| (name.clone(), role.model.clone())).collect(),
@@ -192,19 +208,27 @@ async fn try_prepare(
         roles,
         outside,
         episodes,
+        cases,
         images,
         image_files: suite.images,
         blobs,
     })
 }
 
-fn to_play(items: Items) -> (Episodes, Selection) {
-    let selection = items.selection().clone();
-    let due = |(index, row): (u64, std::io::Result<_>)| {
-        let (_, item) = row.map_err(Error::temporary)?;
-        Ok(Episode { index, item, replicate: 1, ..Episode::default() })
-    };
-    (Box::new((0..).zip(items).map(due)), selection)
+/// How many of the selected items are held out, and the items themselves if they are cases.
+fn survey(suite: &Suite, items: &mut Items) -> std::io::Result<(u64, Vec<Item>)> {
+    let (mut held_out, mut cases) = (BTreeSet::new(), Vec::new());
+    let are_cases = suite.dataset.is_none() && !suite.is_only_judging();
+    if suite.has_holdout || are_cases {
+        for row in items.by_ref() {
+            let (_, item) = row?;
+            // A rescoring has an item once for each replicate.
+            held_out.extend(item.held_out.then(|| item.id.clone()));
+            cases.extend(are_cases.then_some(item));
+        }
+        items.rewind()?;
+    }
+    Ok((held_out.len() as u64, cases))
 }
 
 /// The process's own wins, and a `.env` file is read only if it is needed.
