@@ -4,6 +4,7 @@
 //! by GNU time, in alternating rounds. It fails if a run does other work or a target is missed.
 
 mod bare;
+mod comparing;
 mod rescoring;
 mod scripts;
 
@@ -107,7 +108,7 @@ fn main() -> Result<()> {
             all_met &= rescoring::beside_peers(&bench, workload, peers)?;
         }
     }
-    all_met &= scripts::memory(&bench)? & scripts::edit_loop(&bench)?;
+    all_met &= scripts::memory(&bench)? & scripts::edit_loop(&bench)? & comparing::large(&bench)?;
     if all_met { Ok(()) } else { Err("a target was missed".into()) }
 }
 

@@ -116,7 +116,7 @@ fn an_advisory_judge_s_aggregates_decide_nothing() {
     project
         .run("--baseline base")
         .exits(0)
-        .says("advisory): worse")
+        .says(": worse (not gated)")
         .says("no clear change in j/same");
     project.file("a.js", MEAN.replace("rows.length", "0")).run("").exits(0).says("a errored");
 }

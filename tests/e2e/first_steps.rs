@@ -6,7 +6,7 @@ pub fn steady(text: &str) -> String {
     for (pattern, plain) in [
         (r"\b[0-9a-f]{64}\b|\b[0-9a-f]{12}\b", "HASH"),
         (r"\d{8}-\d{6}", "TIME"),
-        (r"(in|calls?,) [\d.]+m?s\b", "$1 SOME TIME"),
+        (r"(in|calls?,|median|p95) [\d.]+m?s\b", "$1 SOME TIME"),
     ] {
         text = regex::Regex::new(pattern).unwrap().replace_all(&text, plain).into();
     }

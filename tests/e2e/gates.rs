@@ -35,7 +35,7 @@ fn a_minimum_score_fails_a_run_and_its_group() {
     play(&project, 4, json!({}), "--group all --out low").exits(1).says("60.00% is below");
     project.sealbench("summary all").exits(1).says("65.00% is below");
     project.sealbench("compare low low").exits(1);
-    play(&project, 9, json!({}), "--max-tokens 100").exits(3);
+    play(&project, 9, json!({}), "--max-tokens 85").exits(3);
 }
 
 #[test]

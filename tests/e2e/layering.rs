@@ -15,7 +15,7 @@ const LAYERS: [(&str, &[&str]); 16] = [
     ("endpoint", &["record"]),
     ("outside", &["record", "suite", "endpoint"]),
     ("import", &["record", "suite", "outside", "endpoint"]),
-    ("ledger", &["record", "signature"]),
+    ("ledger", &["record"]),
     ("signature", &["record"]),
     ("package", &["record", "builtins"]),
     ("sandbox", &["record", "package"]),

@@ -26,21 +26,24 @@ fn cases(keys: &str, model: &Mock) -> Project {
 
 /// A baseline in `base`, and then a run against it.
 #[track_caller]
-fn second_run(letters: &'static str, keys: &str, flags: &str) -> (Project, Ran, usize) {
+fn second_run(letters: &'static str, keys: &str, flags: &str) -> (Project, Ran, Mock) {
     let model = answering(letters);
     let project = cases(keys, &model);
     project.run(&format!("--out base --concurrency 1 {flags}"));
     let run = project.run(&format!("--out run --baseline base --concurrency 1 {flags}"));
-    let plays = model.prompts().iter().filter(|prompt| *prompt == "shaky").count();
-    (project, run, plays)
+    (project, run, model)
+}
+
+fn plays(model: &Mock) -> usize {
+    model.prompts().iter().filter(|prompt| *prompt == "shaky").count()
 }
 
 #[test]
 fn one_flipped_case_is_flaky_and_its_further_plays_are_kept_outside_the_score() {
-    let (project, run, plays) = second_run("rwwr", "", "");
-    let report = run.exits(0).says("flaky (1)").says("shaky  [match]").report();
+    let (project, run, model) = second_run("rwwr", "", "");
+    let report = run.exits(0).says("flaky (1)").says("shaky [match]").report();
     assert_eq!(
-        (plays, &report["counts"]["planned"], &report["score"]["mean"]),
+        (plays(&model), &report["counts"]["planned"], &report["score"]["mean"]),
         (4, &json!(2), &json!(0.5))
     );
     assert_eq!(
@@ -60,16 +63,16 @@ fn one_flipped_case_is_flaky_and_its_further_plays_are_kept_outside_the_score() 
 
 #[test]
 fn a_case_that_fails_every_time_is_a_regression() {
-    let (_, run, plays) = second_run("rwww", "", "");
+    let (_, run, model) = second_run("rwww", "", "");
     run.exits(1).says("newly failing (1)");
-    assert_eq!(plays, 4);
+    assert_eq!(plays(&model), 4);
 }
 
 #[test]
 fn a_critical_case_or_a_suite_without_rechecks_fails_at_once() {
     for keys in ["critical = true", "[gates]\nrechecks = 0"] {
-        let (_, run, plays) = second_run("rwrr", keys, "");
-        assert_eq!((run.code, plays), (Some(1), 2), "{keys}");
+        let (_, run, model) = second_run("rwrr", keys, "");
+        assert_eq!((run.code, plays(&model)), (Some(1), 2), "{keys}");
     }
     second_run("rrrrrw", "critical = true", "--replicates 3").1.exits(1);
 }
@@ -82,25 +85,25 @@ fn a_slowdown_must_repeat_too() {
 
 #[test]
 fn with_replicates_it_must_have_always_passed_and_now_mostly_fail() {
-    for (letters, exit, plays) in [
+    for (letters, exit, count) in [
         ("rrrwwrww", 1, 8),
         ("rrrwwrrw", 0, 8),
         ("rrrwrr", 0, 6),
         ("rrwwww", 0, 6),
         ("rrrsrr", 0, 6),
     ] {
-        let (_, run, played) = second_run(letters, "", "--replicates 3");
-        assert_eq!((run.code, played), (Some(exit), plays), "{letters}: {}", run.stdout);
+        let (_, run, model) = second_run(letters, "", "--replicates 3");
+        assert_eq!((run.code, plays(&model)), (Some(exit), count), "{letters}: {}", run.stdout);
     }
 }
 
 #[test]
 fn a_recheck_that_is_lost_or_over_the_cap_is_no_answer_until_a_resume_makes_it() {
-    let (project, run, _) = second_run("rwwuw", "", "");
+    let (project, run, _model) = second_run("rwwuw", "", "");
     run.exits(3).says("gave no result when it was played again").says("sealbench resume run");
     project.sealbench("resume run").exits(1).says("newly failing (1)");
 
-    let (project, run, plays) = second_run("rwrr", "", "--max-output-tokens 9 --max-tokens 200");
-    assert_eq!((run.says("token limit").code, plays), (Some(3), 2));
+    let (project, run, model) = second_run("rwrr", "", "--max-output-tokens 9 --max-tokens 200");
+    assert_eq!((run.says("token limit").code, plays(&model)), (Some(3), 2));
     project.sealbench("resume run --max-tokens 9000").exits(0).says("flaky (1)");
 }

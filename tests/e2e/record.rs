@@ -179,7 +179,9 @@ fn runs_never_overwrite_one_another() {
     let folders = std::collections::HashSet::from(
         started.map(|run| run.finish().exits(0).folder().to_owned()),
     );
-    assert_eq!((folders.len(), fs::read_dir(project.path("results")).unwrap().count()), (4, 4));
+    let made = fs::read_dir(project.path("results")).unwrap();
+    let made = made.filter(|entry| entry.as_ref().unwrap().path().is_dir());
+    assert_eq!((folders.len(), made.count()), (4, 4));
 
     project.run(&format!("--out {}", folders.iter().next().unwrap())).exits(2).says("is not empty");
     assert_eq!(model.count(), 4);

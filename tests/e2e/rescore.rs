@@ -42,7 +42,7 @@ fn new_judges_make_a_new_run_that_lists_what_changed() {
     assert_eq!(rescored.column("outcome"), ["passed", "failed", "passed", "failed"]);
     assert_eq!(rescored.column("was"), ["", "passed", "", "passed"]);
     rescored.says("changed (2)").says("q3  passed to failed");
-    assert_eq!(project.sealbench("compare run even --json").json()["lost"], 2);
+    project.sealbench("compare run even").exits(3).says("sealbench rescore");
     let back = project.sealbench("rescore even --judges suite.toml --only q1,q2").exits(0);
     assert_eq!(
         (back.column("id"), back.column("was")),
@@ -206,5 +206,6 @@ fn bad_input_is_refused_before_anything_is_made() {
     }
     project.write("run/scores.jsonl", "");
     project.sealbench("rescore run").exits(2).says("scores.jsonl was changed");
-    assert!(!project.path("results").exists() && !project.path("run/inner").exists());
+    assert!(project.files_in("results").keys().eq(["ledger.jsonl"]));
+    assert!(!project.path("run/inner").exists());
 }

@@ -81,7 +81,14 @@ fn every_reading_command_works_for_a_user_who_cannot_write_to_the_run() {
 
 /// Gives the crafted run to every reader, and returns what `verify --replay` said of it.
 fn read_crafted(project: &Project) -> Ran {
-    let before = project.files_in("");
+    // The reader's own ledger files the runs that they make.
+    let files = || {
+        let mut files = project.files_in("");
+        let ledger = files.remove(std::path::Path::new("results/ledger.jsonl"));
+        assert!(!String::from_utf8_lossy(&ledger.unwrap_or_default()).contains("HERON"));
+        files
+    };
+    let before = files();
     for reader in READERS {
         fs::create_dir(project.path("out")).unwrap();
         let ran = project.sealbench(&reader.replace("RUN", "crafted"));
@@ -93,7 +100,7 @@ fn read_crafted(project: &Project) -> Ran {
             "{reader}"
         );
         fs::remove_dir_all(project.path("out")).unwrap();
-        assert!(project.files_in("") == before, "{said}");
+        assert!(files() == before, "{said}");
     }
     project.sealbench("verify crafted --replay")
 }

@@ -9,6 +9,7 @@ mod conversations;
 mod imports;
 mod model_judges;
 mod signatures;
+mod trials;
 
 use std::process::Command;
 use std::sync::Mutex;

@@ -169,11 +169,11 @@ fn read_past(folder: &RunFolder, plan: &Plan) -> Result<Past, Failure> {
     Ok(Past { tally, history, limits, is_own, has_moved })
 }
 
-/// Today's flags, and where there is none, the one that the run was started with.
-fn as_before(now: SubjectFlags, then: SubjectFlags) -> Result<SubjectFlags, Failure> {
+/// Today's flags, and where there is none, the one that it was started with.
+pub fn as_before(now: SubjectFlags, then: SubjectFlags) -> Result<SubjectFlags, Failure> {
     if now.base_url.is_none() && then.base_url.as_deref() == Some("") {
         return Err(Failure::input(
-            "the run's --base-url may hold a key, so it was not kept",
+            "the earlier --base-url may hold a key, so it was not kept",
             "give --base-url again",
         ));
     }

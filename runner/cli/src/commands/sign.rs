@@ -45,13 +45,9 @@ pub fn sign(args: &SignArgs) -> Done {
         let command = format!("ssh-keygen -Y sign -f {key} -n {NAMESPACE} < {seal} > {out}");
         Failure::input(error.to_string(), format!("ssh-keygen makes the same signature: {command}"))
     };
-    let mut key = Key::read(&args.key).map_err(with_ssh_keygen)?;
+    let key = Key::read(&args.key).map_err(with_ssh_keygen)?;
     check_place(&out, &key)?;
-    if key.is_locked() && io::stdin().is_terminal() {
-        let prompt = format!("passphrase for {}: ", args.key.display());
-        Text::default().put(PLAIN, prompt).print_to_stderr();
-        key = key.unlock_from_terminal().map_err(with_ssh_keygen)?;
-    }
+    let key = unlock(key, &args.key).map_err(with_ssh_keygen)?;
     let signature = key.sign(&seal_file).map_err(with_ssh_keygen)?;
     let is_replaced = out.exists();
     files::replace(&out, signature.as_bytes()).map_err(|error| cannot_write(&out, error))?;
@@ -60,6 +56,15 @@ pub fn sign(args: &SignArgs) -> Done {
     text.put(GOOD, "signed: ").line(run).row("seal", seal.to_hex()).row("key", key.fingerprint());
     text.row("file", format!("{}{replaced}", out.display()));
     printed(text.print()).map(|()| Exit::Done)
+}
+
+/// Asks for the passphrase, where the key has one and someone is there to type it.
+pub fn unlock(key: Key, path: &Path) -> Result<Key, sealbench_signature::Error> {
+    if !(key.is_locked() && io::stdin().is_terminal()) {
+        return Ok(key);
+    }
+    Text::default().put(PLAIN, format!("passphrase for {}: ", path.display())).print_to_stderr();
+    key.unlock_from_terminal()
 }
 
 /// Only the same key's signature may be replaced, as after a run was resumed.

@@ -13,6 +13,7 @@ use super::standing::Standing;
 use super::{CohortArgs, hash_of_suite_file};
 use crate::args::{MAX_CONCURRENCY, PlayArgs};
 use crate::commands::play::{Play, conclude};
+use crate::commands::resume::as_before;
 use crate::commands::{Done, block_on};
 use crate::failure::Failure;
 use crate::filing::Filing;
@@ -77,7 +78,7 @@ impl Series {
         if is_own {
             let stub = declared.flags.stub.as_deref().map(locate);
             let then = SubjectFlags { stub, ..declared.flags.clone() };
-            overrides.subject = as_declared(overrides.subject, then)?;
+            overrides.subject = as_before(overrides.subject, then)?;
         }
         let same = |a: RunLimits, b: RunLimits| {
             (a.tokens, a.usd, a.time_ms) == (b.tokens, b.usd, b.time_ms)
@@ -160,22 +161,4 @@ impl Series {
 fn changed(cohort: &Declaration, what: &[String]) -> Failure {
     let (name, what) = (&cohort.name, what.join(", "));
     Failure::input(format!("changed since the cohort `{name}` was declared: {what}"), NEW_COHORT)
-}
-
-/// A flag that is given again is taken, and then has to fit the pins.
-fn as_declared(now: SubjectFlags, then: SubjectFlags) -> Result<SubjectFlags, Failure> {
-    let base_url = now.base_url.or(then.base_url);
-    if base_url.as_deref() == Some("") {
-        let message = "the cohort's --base-url may hold a key, so it was not kept";
-        return Err(Failure::input(message, "give --base-url again"));
-    }
-    Ok(SubjectFlags {
-        model: now.model.or(then.model),
-        provider: now.provider.or(then.provider),
-        api: now.api.or(then.api),
-        base_url,
-        api_key_env: now.api_key_env.or(then.api_key_env),
-        stub: now.stub.or(then.stub),
-        max_output_tokens: now.max_output_tokens.or(then.max_output_tokens),
-    })
 }

@@ -1,6 +1,5 @@
 //! Who promotes, and whether they had a hand in a run.
 
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use sealbench_ledger::{Run, Signed, author, is_same_author};
@@ -11,8 +10,8 @@ use sealbench_signature::{
 };
 
 use super::{Refusal, refuse_if};
+use crate::commands::sign::unlock;
 use crate::failure::Failure;
-use crate::screen::{PLAIN, Text};
 
 const SOMEONE_ELSE: &str = "someone else must promote it";
 /// Signed only to find the key among the allowed signers. It is kept nowhere.
@@ -27,7 +26,7 @@ pub struct Promoter {
 
 impl Promoter {
     pub fn new(key: Option<&Path>, signers: Option<&Path>) -> Result<Self, Failure> {
-        let key = key.map(read_key).transpose().map_err(bad_input)?;
+        let key = key.map(|path| unlock(Key::read(path)?, path)).transpose().map_err(bad_input)?;
         let probe = key.as_ref().map(|key| key.sign(PROBE)).transpose().map_err(bad_input)?;
         signers.map_or(Ok(()), check_signers).map_err(bad_input)?;
         let signers =
@@ -70,15 +69,6 @@ impl Promoter {
             signature: key.sign(statement.as_bytes()).map_err(bad_input)?,
         }))
     }
-}
-
-fn read_key(path: &Path) -> Result<Key, Error> {
-    let key = Key::read(path)?;
-    if !(key.is_locked() && io::stdin().is_terminal()) {
-        return Ok(key);
-    }
-    Text::default().put(PLAIN, format!("passphrase for {}: ", path.display())).print_to_stderr();
-    key.unlock_from_terminal()
 }
 
 fn bad_input(error: Error) -> Failure {
