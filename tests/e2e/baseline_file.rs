@@ -81,4 +81,56 @@ fn a_file_as_git_leaves_it_is_read_or_refused_with_its_line() {
 
     play(&project, "", "--max-tokens 80 --out capped").exits(3);
     project.sealbench("export capped --format baseline").exits(2).says("incomplete");
+    project.run("--baseline capped").exits(2).says("the baseline is incomplete");
+    project.sealbench("compare capped run").exits(3);
+}
+
+#[test]
+fn a_slice_updates_only_what_it_played_and_a_removal_is_named() {
+    let project = cases();
+    let export =
+        |run: &str| project.sealbench(&format!("export {run} --format baseline --out kept.jsonl"));
+    play(&project, "", "--out all").exits(0);
+    export("all").exits(0);
+    play(&project, "a", "--only a --out one").exits(1);
+    export("one").exits(0).says("wrote 3 results");
+    export("one --only a,b").exits(2).says("`b`");
+    play(&project, "ab", "--baseline kept.jsonl").exits(1).says("newly failing (1)");
+
+    project.write("suite.toml", project.read("suite.toml").replace("id = 'c'", "id = 'd'"));
+    play(&project, "", "--out renamed").exits(0);
+    export("renamed").exits(0).says("removed 1 item: c");
+}
+
+#[test]
+fn an_outcome_that_is_edited_by_hand_accepts_the_failure() {
+    let project = cases();
+    play(&project, "", "--out all").exits(0);
+    let text = project.sealbench("export all --format baseline").exits(0).stdout;
+    project.write("kept.jsonl", text.replacen(r#""passed""#, r#""failed""#, 1));
+    play(&project, "a", "--baseline kept.jsonl").exits(0);
+}
+
+#[test]
+fn times_that_a_gate_reads_are_always_written() {
+    let project = cases();
+    project.write(
+        "suite.toml",
+        project.read("suite.toml") + "[[gates.latency]]\npercentile = 50\nfactor = 1.2",
+    );
+    play(&project, "", "--out all").exits(0);
+    let text = project.sealbench("export all --format baseline").exits(0).stdout;
+    let near = regex::Regex::new(r#""ms":\d+"#).unwrap().replace_all(&text, r#""ms":77"#);
+    project.write("kept.jsonl", &*near);
+    project.sealbench("export all --format baseline --out kept.jsonl").exits(0);
+    assert_eq!(project.read("kept.jsonl"), text);
+}
+
+#[test]
+fn a_label_passes_over_an_invalidated_run() {
+    let project = cases();
+    play(&project, "", "--label main").exits(0);
+    play(&project, "", "--label main --only c --out results/bad").exits(0);
+    project.sealbench("ledger invalidate results/bad --reason partial").exits(0);
+    play(&project, "a", "--baseline main").exits(1).says("newly failing (1)");
 }

@@ -34,7 +34,7 @@ fn a_minimum_score_fails_a_run_and_its_group() {
         .says("gate held  score: 70.00% is at least 70.00%");
     play(&project, 4, json!({}), "--group all --out low").exits(1).says("60.00% is below");
     project.sealbench("summary all").exits(1).says("65.00% is below");
-    project.sealbench("compare low low").exits(1);
+    assert!(project.sealbench("compare low low").exits(1).stdout.starts_with("gate failed: score"));
     play(&project, 9, json!({}), "--max-tokens 85").exits(3);
 }
 
@@ -166,4 +166,15 @@ fn a_changed_judge_of_one_case_unpairs_only_that_case() {
         [&found["baseline"]["paired"], &found["baseline"]["rejudged"]["items"][0]],
         [&json!(1), &json!("b")]
     );
+}
+
+#[test]
+fn a_fixed_bound_on_cost_covers_the_holdout() {
+    let run = |top: &str| {
+        let project =
+            Project::new(&[top, DATASET, QA, STUBBED, PRICED, "[gates]\ncost = { max = 9 }"]);
+        let report = play(&project.numbers(60), 0, json!({}), "").exits(0).report();
+        format!("{:.6}", report["gates"][0]["value"].as_f64().unwrap())
+    };
+    assert_eq!(run("holdout = true"), run(""));
 }

@@ -231,3 +231,13 @@ fn a_ledger_that_cannot_be_written_refuses_only_a_run_that_needs_it() {
     project.run("--out b").exits(0).says("would lie inside a sealed run");
     project.sealbench("verify results").exits(0);
 }
+
+#[test]
+fn a_ledger_as_an_editor_or_git_leaves_it_is_read_and_added_to() {
+    let project = Project::new(&[DATASET, QA, STUBBED]).numbers(1).stub([json!({"reply": "0"})]);
+    project.run("--group all").exits(0);
+    let text = project.read("results/ledger.jsonl");
+    project.write("results/ledger.jsonl", format!("\u{feff}{}\r\n\n ", text.replace('\n', "\r\n")));
+    project.run("--group all").exits(0).says("2 runs");
+    project.sealbench("ledger verify").exits(0);
+}

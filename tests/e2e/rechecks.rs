@@ -107,3 +107,39 @@ fn a_recheck_that_is_lost_or_over_the_cap_is_no_answer_until_a_resume_makes_it()
     assert_eq!((run.says("token limit").code, plays(&model)), (Some(3), 2));
     project.sealbench("resume run --max-tokens 9000").exits(0).says("flaky (1)");
 }
+
+#[test]
+fn a_case_that_was_flaky_in_the_baseline_is_still_guarded() {
+    let (project, run, _model) = second_run("rwrrwwwwww", "", "");
+    run.exits(0);
+    project.sealbench("export run --format baseline --out kept.jsonl").exits(0).says("2 results");
+    for baseline in ["run", "kept.jsonl"] {
+        project
+            .run(&format!("--baseline {baseline} --concurrency 1"))
+            .exits(1)
+            .says("newly failing (1)");
+    }
+}
+
+#[test]
+fn in_a_group_a_recheck_clears_only_its_own_run() {
+    let model = answering("rwrrwwwwww");
+    let project = cases("", &model);
+    project.run("--out base").exits(0);
+    for exit in [0, 1, 1] {
+        project.run("--baseline base --group later --concurrency 1").exits(exit);
+    }
+    project.sealbench("compare base later").exits(1).says("newly failing (1)");
+}
+
+#[test]
+fn a_critical_case_is_never_held_out() {
+    let case = |n: u32| {
+        format!("[[cases]]\nid = 'c{n}'\ninput = 'a'\ntarget = 'a'\ncritical = {}\n", n < 10)
+    };
+    let cases = String::from_iter((0..80).map(case));
+    let project = Project::new(&["holdout = true", QA, STUBBED, &cases]);
+    let scores = project.stub([json!({"reply": "a"})]).run("").exits(0).scores();
+    let held = Vec::from_iter(scores.iter().map(|score| score["held_out"] == true));
+    assert!(!held[..10].contains(&true) && held.contains(&true));
+}

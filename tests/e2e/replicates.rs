@@ -72,14 +72,13 @@ fn clusters_widen_the_interval_and_tags_break_the_score_down() {
 
 #[test]
 fn items_that_fall_together_are_one_piece_of_evidence() {
-    for (top, verdict, exit) in [("", "regressed", 1), ("cluster = 'passage'", "inconclusive", 0)] {
+    for (top, verdict, exit) in [("", "regressed", 1), ("cluster = 'passage'", "invalid", 3)] {
         let project = passages(top);
         project.run("--out before").exits(0);
         project.write_lines("stub.jsonl", [json!({"reply": "b"})]);
-        assert_eq!(
-            project.run("--baseline before").exits(exit).report()["baseline"]["verdict"],
-            verdict
-        );
+        let run = project.run("--baseline before").exits(exit);
+        assert_eq!(run.report()["baseline"]["verdict"], verdict);
+        assert_eq!(run.stdout.contains("too few clusters"), exit == 3);
     }
 }
 

@@ -126,3 +126,28 @@ fn a_tier_has_one_cap_and_is_checked_whole_before_its_first_call() {
     tier("[limits.run]\ntokens = 2150").sealbench(&flags).exits(3).says("its token limit");
     assert!(server.count() >= 30 && server.count() * 65 <= 2150);
 }
+
+#[test]
+fn a_resume_cannot_spend_again_what_a_later_run_took_of_the_cap() {
+    let server = Mock::new(|request| match request.number {
+        0 => Reply::error(400, "not now"),
+        _ => Reply::costing(request.prompt(), 60, 5),
+    });
+    let project = Project::new(&[DATASET, QA]).numbers(8);
+    let flags = format!("--model a --model b --base-url {} --max-output-tokens 9", server.url());
+    project.run(&format!("{flags} --max-tokens 1100 --concurrency 1 --out both"));
+    let sent = server.count();
+    project.sealbench("resume both/a").exits(2).says("--max-tokens");
+    assert_eq!(server.count(), sent);
+    project.sealbench("resume both/a --max-tokens 900").exits(0);
+}
+
+#[test]
+fn each_model_is_compared_with_its_own_earlier_run_or_all_with_one() {
+    let (server, project) = (models(), Project::new(&[DATASET, QA]).numbers(30));
+    let flags = format!("--model poor --model good --base-url {}", server.url());
+    project.run(&format!("{flags} --out folder --label label --group group")).exits(0);
+    for (baseline, exit) in [("folder", 0), ("label", 0), ("group", 0), ("folder/good", 1)] {
+        project.run(&format!("{flags} --baseline {baseline}")).exits(exit);
+    }
+}

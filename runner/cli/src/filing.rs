@@ -15,7 +15,7 @@ use crate::failure::Failure;
 use crate::screen::{DOUBT, Text};
 pub use access::parse_name;
 use access::{ledger_at, obstacle};
-pub use members::{Members, group, promoted};
+pub use members::{Members, group, promoted, still_stands};
 
 /// Only a crafted plan has more rescorings behind it.
 const MOST_SOURCES: usize = 100;

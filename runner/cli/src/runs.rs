@@ -94,10 +94,14 @@ pub fn find(run: &Path) -> Result<RunFolder, Failure> {
     find_where(run, "", |_| true)
 }
 
-/// A path, or else the latest run with this label that exited 0.
-pub fn find_baseline(run: &Path) -> Result<RunFolder, Failure> {
+/// A path, or else the latest run with this label that exited 0 and still stands.
+pub fn find_baseline(
+    run: &Path,
+    stands: impl Fn(&RunFolder) -> bool,
+) -> Result<RunFolder, Failure> {
     find_where(run, " and exited 0", |folder| {
         folder.file(SEAL).exists()
+            && stands(folder)
             && folder.read_json::<Report>(REPORT).is_ok_and(|report| report.exit_code == 0)
     })
 }

@@ -49,7 +49,11 @@ impl Lookup<'_> {
         let promoted =
             |name| self.suite.map_or(Ok(None), |suite| filing::promoted(self.ledger, name, suite));
         if name != "" {
-            return self.find(name, |name| promoted(Some(name)), runs::find_baseline);
+            let by_label = |label: &Path| match runs::is_run(label) {
+                true => Ok(RunFolder::at(label)),
+                false => runs::find_baseline(label, filing::still_stands(self.ledger)?),
+            };
+            return self.find(name, |name| promoted(Some(name)), by_label);
         }
         let members = promoted(None)?.ok_or_else(|| {
             let message = format!("`{}` has no promoted baseline", self.suite.unwrap_or_default());
@@ -62,7 +66,7 @@ impl Lookup<'_> {
         self,
         name: &'n Path,
         promoted: impl FnOnce(&'n str) -> Result<Option<Members>, Failure>,
-        by_label: fn(&Path) -> Result<RunFolder, Failure>,
+        by_label: impl FnOnce(&Path) -> Result<RunFolder, Failure>,
     ) -> Result<Found, Failure> {
         if name.is_file() {
             return Ok(Found::File(name.into()));
@@ -87,7 +91,11 @@ impl Lookup<'_> {
                     "name runs, labels or a group",
                 ));
             };
-            together = if names.len() == 1 { name } else { String::new() };
+            together = if names.len() == 1 {
+                name
+            } else {
+                Vec::from_iter(names.iter().map(|name| name.to_string_lossy())).join(" + ")
+            };
             runs.extend(more);
         }
         Ok((together, runs))

@@ -165,6 +165,7 @@ fn plan(
         variant: None,
         cluster: None,
         has_holdout: false,
+        shares_cap: false,
         held_out: 0,
         gates: <_>::default(),
         flags: <_>::default(),

@@ -60,6 +60,7 @@ impl Chain {
             let whole = bytes.strip_suffix(b"\n");
             match Line::split(whole.unwrap_or(&bytes)) {
                 Some(line) => chain.take(number, &line)?,
+                None if bytes.trim_ascii().is_empty() => {}
                 None if whole.is_none() && could_be_torn(&bytes) => chain.is_torn = true,
                 None => chain.damage.push((number, Damage::NoRow)),
             }

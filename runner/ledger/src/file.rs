@@ -144,14 +144,15 @@ fn tail(file: &File) -> io::Result<Tail> {
         let mut bytes = vec![0; (length - start) as usize];
         file.read_exact_at(&mut bytes, start)?;
         let mut lines = bytes.rsplit(|byte| *byte == b'\n');
-        let (rest, last) = (lines.next().unwrap_or_default(), lines.next());
+        let rest = lines.next().unwrap_or_default();
+        let last = lines.find(|line| !line.trim_ascii().is_empty());
         if start > 0 && lines.next().is_none() {
             window *= 4;
             continue;
         }
         let head = |bytes| Line::split(bytes).map(|line| line.head.to_owned());
         return match head(rest) {
-            None if !could_be_torn(rest) => Err(no_ledger()),
+            None if !could_be_torn(rest.trim_ascii()) => Err(no_ledger()),
             None => Ok(Tail {
                 head: last.map(|line| head(line).ok_or_else(no_ledger)).transpose()?,
                 end: length - rest.len() as u64,

@@ -15,8 +15,9 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    /// `bytes` is without its line end.
+    /// An editor or Git may have added a byte order mark or a carriage return.
     pub fn split(bytes: &'a [u8]) -> Option<Self> {
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_end();
         let inner = bytes.strip_prefix(OPENING.as_bytes())?.strip_suffix(CLOSING.as_bytes())?;
         let (row, head) = inner.split_last_chunk::<{ 2 * blake3::OUT_LEN }>()?;
         Some(Self { row: row.strip_suffix(MIDDLE.as_bytes())?, head: str::from_utf8(head).ok()? })

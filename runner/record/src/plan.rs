@@ -47,6 +47,8 @@ pub struct Plan {
     pub apps: BTreeMap<String, AppUse>,
     pub servers: BTreeMap<String, ServerUse>,
     pub limits: Limits,
+    /// Later runs of its series may have spent what it left of its run limits.
+    pub shares_cap: bool,
     pub concurrency: u32,
 }
 

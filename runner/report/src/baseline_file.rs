@@ -1,9 +1,9 @@
 //! A baseline as one small file of JSON lines, to be committed: results, and no transcript.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use sealbench_record::{Aggregated, Error, FORMAT, Result, RunFolder, read_bounded};
+use sealbench_record::{Aggregated, Error, FORMAT, Outcome, Result, RunFolder, read_bounded};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,6 +18,10 @@ pub struct BaselineFile {
     scores: Vec<Score>,
     /// For each run.
     aggregates: Vec<Vec<Aggregated>>,
+    /// Its runs played only some of the suite.
+    is_slice: bool,
+    /// A gate reads its times, so each must be the real one.
+    is_timed: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,17 +45,22 @@ impl BaselineFile {
         if let Some((flaw, run)) = pool.flaw.as_ref().zip(runs.last()) {
             return Err(Error::malformed(run.path(), format!("it is {flaw}, and so no baseline")));
         }
-        let (mut scores, mut aggregates) = (Vec::new(), Vec::new());
+        let (mut scores, mut aggregates, mut is_slice) = (Vec::new(), Vec::new(), false);
         for (run, folder) in (0..).zip(runs) {
-            aggregates.push(Aggregates::of(&SealedRun::open(folder.clone())?)?.0);
+            let (sealed, selection) = (SealedRun::open(folder.clone())?, folder.plan()?.selection);
+            is_slice |= selection.limit.is_some() || !selection.only.is_empty();
+            aggregates.push(Aggregates::of(&sealed)?.0);
+            let rechecks = sealed.report.rechecks.into_iter();
+            scores.extend(rechecks.map(|score| Score { run, recheck: true, ..score }));
             for score in sealed::scores(folder)? {
                 scores.extend(Some(Score { run, ..score? }).filter(|score| !score.held_out));
             }
         }
-        scores.sort_by(|a, b| key(a).cmp(&key(b)));
+        scores.sort_by_cached_key(key);
         let header =
             Header { baseline_format: FORMAT, suite: pool.suite, hand_written: pool.hand_written };
-        Ok(Self { header, scores, aggregates })
+        let is_timed = pool.gates.latency.iter().any(|gate| gate.ms.of_baseline.is_some());
+        Ok(Self { header, scores, aggregates, is_slice, is_timed })
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -59,34 +68,31 @@ impl BaselineFile {
         let text = str::from_utf8(&bytes).map_err(|why| Error::malformed(path, why))?;
         let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
         let mut lines = lines.filter(|(_, line)| !line.trim().is_empty());
+        if let Some((number, _)) = lines.clone().find(|(_, line)| line.starts_with("<<<<<<<")) {
+            let why = "a merge conflict begins here; settle it, or delete the file and export anew";
+            return Err(Error::malformed(path, format!("line {number}: {why}")));
+        }
         let header = lines.next().and_then(|(_, line)| serde_json::from_str::<Header>(line).ok());
-        let header = header
-            .ok_or_else(|| Error::malformed(path, "it is no baseline that `export` wrote"))?;
+        let why = "it is no baseline that `export` wrote: its first line has no `baseline_format`";
+        let header = header.ok_or_else(|| Error::malformed(path, why))?;
         if header.baseline_format != FORMAT {
             return Err(Error::Format { path: path.into(), found: header.baseline_format.into() });
         }
-        let mut file = Self { header, scores: Vec::new(), aggregates: Vec::new() };
+        let (scores, aggregates, is_slice, is_timed) = Default::default();
+        let mut file = Self { header, scores, aggregates, is_slice, is_timed };
         for (number, line) in lines {
             let taken = match line.trim_start().starts_with(r#"{"aggregates""#) {
                 true => serde_json::from_str(line)
                     .map(|it: AggregatesLine| file.aggregates = it.aggregates),
-                false => serde_json::from_str(line).map(|score| file.scores.push(score)),
+                false => serde_json::from_str(line).map(|score| file.scores.push(as_edited(score))),
             };
-            taken.map_err(|why| {
-                let is_conflict = line.starts_with("<<<<<<<");
-                let why = if is_conflict {
-                    "a merge conflict begins here".into()
-                } else {
-                    why.to_string()
-                };
-                Error::malformed(path, format!("line {number}: {why}"))
-            })?;
+            taken.map_err(|why| Error::malformed(path, format!("line {number}: {why}")))?;
         }
         Ok(file)
     }
 
-    /// Takes the place of `earlier`. With `only`, just those ids and tags do, and an id that this
-    /// does not have is removed. An error names what is in neither.
+    /// Takes the place of `earlier`, whose other items stay if this is a slice. With `only`, just
+    /// those ids and tags do, and an id that the suite no longer has is removed.
     pub fn update(mut self, earlier: Self, only: &[String]) -> std::result::Result<Self, String> {
         if earlier.header.suite != self.header.suite {
             return Err(format!(
@@ -96,32 +102,40 @@ impl BaselineFile {
         }
         let times =
             HashMap::<_, _>::from_iter(earlier.scores.iter().map(|score| (key(score), score.ms)));
-        for score in &mut self.scores {
+        for score in self.scores.iter_mut().filter(|_| !self.is_timed) {
             let is_near = |then: &&u64| {
                 score.ms.abs_diff(**then) <= TIME_NOISE.1.max((**then as f64 * TIME_NOISE.0) as u64)
             };
             score.ms = times.get(&key(score)).filter(is_near).copied().unwrap_or(score.ms);
         }
-        if only.is_empty() {
+        if only.is_empty() && !self.is_slice {
             return Ok(self);
         }
         let names = |score: &Score, name: &String| score.id == *name || score.tags.contains(name);
-        let all = || self.scores.iter().chain(&earlier.scores);
-        if let Some(name) = only.iter().find(|name| !all().any(|score| names(score, name))) {
-            return Err(format!("no item has the id or tag `{name}`"));
+        let is_in = |file: &Self, name| file.scores.iter().any(|score| names(score, name));
+        for name in only.iter().filter(|name| !is_in(&self, name)) {
+            if self.is_slice || !is_in(&earlier, name) {
+                return Err(format!("no item that was played has the id or tag `{name}`"));
+            }
         }
-        self.scores.retain(|score| only.iter().any(|name| names(score, name)));
-        let taken =
-            HashSet::<String>::from_iter(self.scores.iter().map(|it| &it.id).chain(only).cloned());
+        self.scores.retain(|score| only.is_empty() || only.iter().any(|name| names(score, name)));
+        let (mut taken, own) = (self.ids(), self.scores.len());
+        taken.extend(only.iter().cloned());
         self.scores.extend(earlier.scores.into_iter().filter(|score| !taken.contains(&score.id)));
-        self.scores.sort_by(|a, b| key(a).cmp(&key(b)));
         // They are figures of all the items together, so neither side's would still be true.
-        self.aggregates.clear();
+        if !only.is_empty() || self.scores.len() > own {
+            self.aggregates.clear();
+        }
+        self.scores.sort_by_cached_key(key);
         Ok(self)
     }
 
     pub fn episodes(&self) -> u64 {
-        self.scores.len() as u64
+        self.scores.iter().filter(|score| !score.recheck).count() as u64
+    }
+
+    pub fn ids(&self) -> BTreeSet<String> {
+        self.scores.iter().map(|score| score.id.clone()).collect()
     }
 
     pub fn text(&self) -> String {
@@ -157,6 +171,14 @@ impl BaselineFile {
     }
 }
 
-fn key(score: &Score) -> (String, u32, u32) {
-    (score.id.clone(), score.run, score.replicate)
+/// To accept a failure, people change its outcome alone.
+fn as_edited(mut score: Score) -> Score {
+    if score.outcome == Outcome::Failed && score.checks.values().all(|passed| *passed) {
+        score.checks.clear();
+    }
+    score
+}
+
+fn key(score: &Score) -> (String, u32, bool, u32) {
+    (score.id.clone(), score.run, score.recheck, score.replicate)
 }

@@ -14,6 +14,7 @@ use crate::{
 const LEAST_PAIRED_ONE_IN: u64 = 4;
 /// Past this, the pairs of replicates are more than anyone reads.
 const MOST_REPLICATE_PAIRS: usize = 400;
+const COLLAPSE: &str = "the score fell by more than half, and no test can tell that from chance";
 
 /// A pool that a run is to be compared with.
 pub struct Baseline {
@@ -29,6 +30,7 @@ impl From<Pool> for Baseline {
 }
 
 struct Evidence<'a> {
+    baseline: &'a Pool,
     candidate: &'a Pool,
     pairing: &'a Pairing<'a>,
     /// Paired, lost and gained.
@@ -37,6 +39,7 @@ struct Evidence<'a> {
     figures: &'a Figures,
     gates: &'a [GateResult],
     margin: Option<f64>,
+    resolution: Option<Resolution>,
 }
 
 impl Pool {
@@ -70,7 +73,10 @@ impl Pool {
         let score_p = score.as_ref().filter(|_| !candidate.hand_written).map(|test| test.p);
         let figures = figures::test(self, candidate, &pairing, score_p, family);
         let gates = gates::relative(&candidate.gates, &self.pooling, &candidate.pooling);
+        let resolution = score_p.and_then(|_| matrix.resolution(margin)).map(Resolution::from);
         let evidence = Evidence {
+            baseline: self,
+            resolution,
             candidate,
             pairing: &pairing,
             moves,
@@ -91,7 +97,7 @@ impl Pool {
         };
 
         let lists = pairing.lists;
-        let is_open = verdict == Verdict::Inconclusive && score_p.is_some();
+        let is_open = verdict == Verdict::Inconclusive || reason == COLLAPSE;
         let pairs = matrix.split * (matrix.runs.len() - matrix.split);
         let pairs = (2..=MOST_REPLICATE_PAIRS).contains(&pairs).then(|| matrix.mcnemar_pairs());
         let mend = Mend { runs: self.paths.clone(), judges: candidate.suite_path.clone() };
@@ -114,7 +120,7 @@ impl Pool {
             bootstrap: matrix.bootstrap(),
             two_stage_bootstrap: matrix.two_stage_bootstrap(),
             replicate_pairs: pairs.into_iter().flatten().map(ReplicatePair::from).collect(),
-            resolution: is_open.then(|| matrix.resolution(margin)).flatten().map(Resolution::from),
+            resolution: resolution.filter(|_| is_open),
             baseline: self.side(),
             candidate: candidate.side(),
             metrics: figures.metrics,
@@ -198,7 +204,9 @@ impl Evidence<'_> {
         };
         let unknown = self.gates.iter().filter(|gate| gate.held.is_none()).map(|gate| &*gate.name);
         let unknown = Vec::from_iter(self.named(Verdict::Invalid).chain(unknown));
-        if let Some(id) = self.pairing.lists.unconfirmed.first() {
+        if let Some(flaw) = &self.baseline.flaw {
+            Some(format!("the baseline is {flaw}"))
+        } else if let Some(id) = self.pairing.lists.unconfirmed.first() {
             Some(format!("`{id}` got worse, and gave no result when it was played again"))
         } else if !unknown.is_empty() {
             Some(format!("not known on both sides: {}", unknown.join(", ")))
@@ -227,7 +235,23 @@ impl Evidence<'_> {
             });
         };
         let verdict = figures::verdict(test.difference, p, self.margin, Direction::Higher);
+        if verdict == Verdict::Inconclusive && self.is_blind_to_a_collapse(test) {
+            return Some((Verdict::Invalid, COLLAPSE.into()));
+        }
         Some((verdict, format!("{lost} lost and {gained} gained, of {paired} paired items")))
+    }
+
+    /// With very few clusters or runs no drop is significant, and such a gate must not say "fine".
+    fn is_blind_to_a_collapse(&self, test: &Test) -> bool {
+        let (_, lost, gained) = self.moves;
+        self.resolution.is_some_and(|it| it.detectable.is_none())
+            && mcnemar(lost, gained) < ALPHA
+            && self
+                .baseline
+                .summary()
+                .score
+                .mean
+                .is_some_and(|was| test.difference.value < -was / 2.0)
     }
 
     fn of_figures(&self) -> Decided {

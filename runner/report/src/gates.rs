@@ -72,8 +72,12 @@ struct Expense {
     name: String,
     bound: Bound,
     show: fn(f64) -> String,
-    of: Box<dyn Fn(&Pooling) -> Option<f64>>,
+    of: Reading,
+    /// What a fixed bound must cover besides.
+    unseen: Option<f64>,
 }
+
+type Reading = Box<dyn Fn(&Pooling) -> Option<f64>>;
 
 /// Both sides' costs are for as many plays as the candidate has.
 fn expenses(gates: &Gates, candidate: &Pooling) -> Vec<Expense> {
@@ -83,12 +87,14 @@ fn expenses(gates: &Gates, candidate: &Pooling) -> Vec<Expense> {
         bound,
         show: |dollars| Usd::from_dollars(dollars).unwrap_or(Usd(u64::MAX)).to_string(),
         of: Box::new(move |side| Some(side.play_usd()? * plays)),
+        unseen: candidate.held_out_usd(),
     });
     let latency = gates.latency.iter().copied().map(|gate| Expense {
         name: format!("latency p{}", gate.percentile),
         bound: gate.ms,
         show: |ms| format!("{ms:.0} ms"),
         of: Box::new(move |side| side.percentile_ms(gate.percentile)),
+        unseen: Some(0.0),
     });
     cost.into_iter().chain(latency).collect()
 }
@@ -120,15 +126,16 @@ pub(crate) fn fixed(
             |(limit, bound)| check(&gate.name, value, limit, bound, |value| format!("{value:.4}"));
         results.extend(bounds.into_iter().filter(is_due).map(result));
     }
-    for Expense { name, bound, show, of } in expenses(gates, side) {
-        results.extend(bound.max.map(|max| check(&name, of(side), Limit::Most, Some(max), show)));
+    for Expense { name, bound, show, of, unseen } in expenses(gates, side) {
+        let value = of(side).zip(unseen).map(|(seen, unseen)| seen + unseen);
+        results.extend(bound.max.map(|max| check(&name, value, Limit::Most, Some(max), show)));
     }
     results
 }
 
 /// Those of baseline × factor + slack.
 pub(crate) fn relative(gates: &Gates, baseline: &Pooling, candidate: &Pooling) -> Vec<GateResult> {
-    let result = |Expense { name, bound, show, of }| {
+    let result = |Expense { name, bound, show, of, .. }| {
         let (factor, slack) = bound.of_baseline?;
         let before = of(baseline);
         let most = before.map(|before| before * factor + slack).filter(|most| most.is_finite());

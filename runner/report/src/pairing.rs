@@ -106,6 +106,15 @@ fn results(plays: &[Play], result: impl Fn(&Play) -> Option<bool>) -> Vec<bool> 
     plays.iter().filter(|play| play.has_result()).filter_map(result).collect()
 }
 
+/// Its results, where a failure that a recheck of the same run did not repeat counts as a pass.
+fn settled(entry: &Entry, result: &dyn Fn(&Play) -> Option<bool>) -> Vec<bool> {
+    results(&entry.plays, |play| {
+        let mut rechecks = entry.again.iter().filter(|it| it.run == play.run && it.has_result());
+        // A recheck that does not make the check does not fail it.
+        result(play).map(|passed| passed || rechecks.any(|again| result(again) != Some(false)))
+    })
+}
+
 impl Lists {
     /// Returns whether the two are a pair.
     fn add(&mut self, before: &Entry, now: &Entry, hand_written: bool) -> bool {
@@ -137,14 +146,16 @@ impl Lists {
     fn add_checks(&mut self, before: &Entry, now: &Entry) {
         // Most items come out alike in every play.
         let (first, mut plays) = (&now.plays[0], before.plays.iter().chain(&now.plays));
-        if plays.all(|play| play.outcome == first.outcome && play.checks == first.checks) {
+        let is_alike = plays.all(|it| it.outcome == first.outcome && it.checks == first.checks);
+        if is_alike && before.again.is_empty() {
             return;
         }
         let finding = |then: &dyn Fn(&Play) -> Option<bool>,
                        result: &dyn Fn(&Play) -> Option<bool>| {
-            let (then, scored) = (results(&before.plays, then), results(&now.plays, result));
-            // A recheck that does not make the check does not fail it.
-            let again = results(&now.again, |play| result(play).or(Some(true)));
+            // A case that was flaky in the baseline stays guarded.
+            let (then, scored) = (settled(before, then), results(&now.plays, result));
+            let left = settled(now, result);
+            let again = [2 * left.iter().filter(|passed| **passed).count() >= left.len()];
             (!then.is_empty() && !scored.is_empty())
                 .then(|| case_finding(&then, &scored, &again, now.critical))
         };

@@ -31,7 +31,6 @@ pub struct Pool {
     pub(crate) paths: Vec<PathBuf>,
     pub(crate) hand_written: bool,
     pub(crate) gates: Gates,
-    /// Why some run of it is incomplete or invalid.
     pub(crate) flaw: Option<String>,
     pub(crate) counts: Counts,
     pub(crate) reused_calls: u64,
@@ -59,6 +58,7 @@ pub(crate) struct Entry {
 }
 
 pub(crate) struct Play {
+    pub run: u32,
     pub column: usize,
     pub outcome: Outcome,
     pub checks: Vec<(Arc<str>, bool)>,
@@ -123,19 +123,27 @@ impl Pool {
         for score in scores {
             match score? {
                 score if is_shown(&score) => self.add(Score { run, ..score }).map_err(refuse)?,
-                _ => self.counts.held_out += u64::from(shown == Shown::Open),
+                score if shown == Shown::Open => {
+                    self.counts.held_out += 1;
+                    self.pooling.add_held_out(&Score { run, ..score });
+                }
+                _ => {}
             }
         }
-        for score in report.rechecks.iter().cloned() {
+        let mut rechecks = report.rechecks.iter().cloned();
+        rechecks
+            .try_for_each(|score| self.add(Score { run, recheck: true, ..score }))
+            .map_err(refuse)
+    }
+
+    pub(crate) fn add(&mut self, mut score: Score) -> std::result::Result<(), String> {
+        if score.recheck {
             if let Some(&place) = self.places.get(&*score.id) {
                 let play = self.play(0, score);
                 self.items[place].again.push(play);
             }
+            return Ok(());
         }
-        Ok(())
-    }
-
-    pub(crate) fn add(&mut self, mut score: Score) -> std::result::Result<(), String> {
         self.counts.planned += 1;
         self.counts.add(score.outcome);
         self.pooling.add(&score);
@@ -182,6 +190,7 @@ impl Pool {
 
     fn play(&mut self, column: usize, score: Score) -> Play {
         Play {
+            run: score.run,
             column,
             outcome: score.outcome,
             ms: score.fresh_ms(),
@@ -210,6 +219,11 @@ impl Pool {
 
     pub(crate) fn entry(&self, id: &str) -> Option<&Entry> {
         self.places.get(id).map(|&place| &self.items[place])
+    }
+
+    /// Why some run of it is incomplete or invalid.
+    pub fn flaw(&self) -> Option<&str> {
+        self.flaw.as_deref()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -65,6 +65,8 @@ pub(crate) struct Pooling {
     usd: Total,
     tokens: Total,
     times: Vec<f64>,
+    /// Only its cost is ever read.
+    held_out: Option<Box<Self>>,
 }
 
 struct ItemCount {
@@ -120,6 +122,16 @@ impl Pooling {
             }
             self.times.extend(score.fresh_ms().map(|ms| ms as f64));
         }
+    }
+
+    pub fn add_held_out(&mut self, score: &Score) {
+        self.held_out.get_or_insert_with(|| Box::new(Self::new(true))).add(score);
+    }
+
+    /// What the held-out items of one replicate cost.
+    pub fn held_out_usd(&self) -> Option<f64> {
+        let held_out = self.held_out.as_ref();
+        held_out.map_or(Some(0.0), |it| Some(it.play_usd()? * it.plays_in_a_replicate()))
     }
 
     fn add_scored(&mut self, score: &Score, count: Count) {

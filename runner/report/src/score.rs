@@ -22,6 +22,9 @@ pub struct Score {
     #[serde(default, skip_serializing_if = "is_default")]
     pub run: u32,
     pub replicate: u32,
+    /// In a baseline file: a play of the case again, outside the score.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recheck: bool,
     pub outcome: Outcome,
     /// Why it failed, errored or was abstained on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -137,6 +140,7 @@ impl Score {
             label: Marks::of(episode).map(Box::new),
             id: episode.item.id.clone(),
             run: 0,
+            recheck: false,
             replicate: episode.replicate,
             untimed: answers().any(|answer| answer.untimed),
             tokens: total(|answer| Some(answer.usage?.total())),

@@ -34,11 +34,13 @@ impl Summary {
         self.digest.update(score.digest.as_bytes());
         self.counts.add_score(&score);
         self.reused += score.reused;
+        if score.held_out {
+            self.pooling.add_held_out(&score)
+        } else {
+            self.pooling.add(&score)
+        }
         if score.held_out && score.outcome.is_final() {
             return;
-        }
-        if !score.held_out {
-            self.pooling.add(&score);
         }
         score.label.iter().for_each(|marks| self.marking.add(&score, marks));
         if let Some(was) = score.was {

@@ -21,7 +21,8 @@ pub enum CaseFinding {
     Same,
     /// It passed every baseline play, fails most now, and fails every recheck.
     Regressed,
-    /// It passed every baseline play and failed some now, short of a regression.
+    /// Short of a regression: it passed every baseline play and failed some now, or it passed at
+    /// least half of them and fails all now.
     Flaky,
     /// It failed most baseline plays, and passes every play now.
     Fixed,
@@ -44,6 +45,9 @@ pub fn case_finding(
     } else if has_failed && always(before) {
         let is_confirmed = mostly_fails(now) && !again.contains(&true);
         if is_confirmed { CaseFinding::Regressed } else { CaseFinding::Flaky }
+    } else if before.contains(&true) && !mostly_fails(before) && has_failed && !now.contains(&true)
+    {
+        CaseFinding::Flaky
     } else if always(now) && mostly_fails(before) {
         CaseFinding::Fixed
     } else {

@@ -73,7 +73,12 @@ impl Document {
             let line = error.span().map(|span| converter.line(span.start));
             // What follows a slip on its line is only its echo.
             if reported.insert(line) {
-                let hint = "text goes in straight quotes, and text with backslashes in single ones";
+                let hint = match source.lines().any(|line| line.starts_with("<<<<<<<")) {
+                    true => "settle its merge conflict",
+                    false => {
+                        "text goes in straight quotes, and text with backslashes in single ones"
+                    }
+                };
                 refuse(line, &format!("this is not valid TOML: {}", error.message()), hint);
             }
         }

@@ -47,6 +47,13 @@ impl Grouping {
         item.cluster = cluster;
     }
 
+    /// A critical case must be seen to fail.
+    pub fn keep_open(&mut self, item: &mut Item) {
+        if let Some(count) = &mut self.held_out {
+            *count -= u64::from(std::mem::take(&mut item.held_out));
+        }
+    }
+
     pub fn check_holdout(&self, place: Place, problems: &mut Problems) {
         if let Some(count @ ..LEAST_HELD_OUT) = self.held_out {
             let message =

@@ -157,6 +157,9 @@ impl ItemReader<'_> {
             {
                 report_unfound(&rows, &columns, &pointer, document, problems);
                 (item.tags, item.cast, item.critical) = (case.tags, cast, case.critical);
+                if item.critical {
+                    self.grouping.keep_open(&mut item);
+                }
                 self.selector.offer(index as u64, &item)?;
             }
         }

@@ -121,14 +121,22 @@ pub fn export(args: &ExportArgs) -> Done {
     };
     runs::check_outside_runs(out)?;
     // Reading it first also keeps any other file from being overwritten.
-    if out.exists() || !args.only.is_empty() {
+    let mut removed = Vec::new();
+    if out.metadata().is_ok_and(|it| it.len() > 0) || !args.only.is_empty() {
         let refuse = |why| {
             Failure::input(format!("cannot update {}: {why}", out.display()), "nothing was written")
         };
-        file = file.update(BaselineFile::read(out)?, &args.only).map_err(refuse)?;
+        let earlier = BaselineFile::read(out)?;
+        let before = earlier.ids();
+        file = file.update(earlier, &args.only).map_err(refuse)?;
+        removed.extend(before.difference(&file.ids()).cloned());
     }
     let folder = std::fs::create_dir_all(out.parent().unwrap_or(out));
     folder.and_then(|()| files::replace(out, file.text().as_bytes())).map_err(Error::at(out))?;
-    let said = format!("wrote {} to {}", counted(file.episodes(), "result"), out.display());
+    let mut said = format!("wrote {} to {}", counted(file.episodes(), "result"), out.display());
+    if !removed.is_empty() {
+        let count = counted(removed.len() as u64, "item");
+        said += &format!(", and removed {count}: {}", screen::excerpt(&removed.join(", ")));
+    }
     printed(Text::default().line(said).print()).map(|()| Exit::Done)
 }

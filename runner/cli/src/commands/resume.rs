@@ -25,6 +25,7 @@ struct Past {
     tally: Tally,
     history: History,
     limits: RunLimits,
+    is_cap_shared: bool,
     is_own: bool,
     /// Whether the last resume had the role that flags name somewhere else than the plan has.
     has_moved: bool,
@@ -57,17 +58,16 @@ pub fn resume(args: ResumeArgs) -> Done {
     }
     let filing = Filing::resuming(&args.filing, &folder)?;
     let reopened = Reopened::lock(&folder)?;
-    let Past { tally, mut history, limits, is_own, has_moved } = read_past(&folder, &plan)?;
+    let Past { tally, mut history, limits, is_cap_shared, is_own, has_moved } =
+        read_past(&folder, &plan)?;
 
-    let suite =
-        // A rescoring that had no file of judges takes nothing from one.
-args.suite.or((is_own || plan.suite.path.is_empty()).then(|| PathBuf::from(&plan.suite.path))).ok_or_else(|| {
-            let hint = "name its suite or file of judges with --suite, and repeat any flags about the model";
-            Failure::input(
-                "you did not start this run, so no endpoint or key is taken from it",
-                hint,
-            )
-        })?;
+    // A rescoring that had no file of judges takes nothing from one.
+    let own_suite = (is_own || plan.suite.path.is_empty()).then(|| PathBuf::from(&plan.suite.path));
+    let suite = args.suite.or(own_suite).ok_or_else(|| {
+        let hint =
+            "name its suite or file of judges with --suite, and repeat any flags about the model";
+        Failure::input("you did not start this run, so no endpoint or key is taken from it", hint)
+    })?;
     let concurrency = args.play.concurrency.unwrap_or(plan.concurrency.clamp(1, MAX_CONCURRENCY));
     let mut options = Options { concurrency, ..args.play.into_options() };
     let overrides = &mut options.overrides;
@@ -75,6 +75,9 @@ args.suite.or((is_own || plan.suite.path.is_empty()).then(|| PathBuf::from(&plan
     (overrides.seed, overrides.replicates, overrides.variant) =
         (Some(plan.seed), Some(plan.replicates), plan.variant.clone());
     if is_own {
+        if is_cap_shared {
+            check_own_cap(overrides.caps, limits)?;
+        }
         // Only the plan is known to be this user's, so a server is never taken from the journal.
         if has_moved && overrides.subject.base_url.is_none() {
             return Err(Failure::input(
@@ -139,6 +142,7 @@ fn read_past(folder: &RunFolder, plan: &Plan) -> Result<Past, Failure> {
     let (mut tally, mut history, mut limits, mut is_own) =
         (Tally::new(plan), History::default(), plan.limits.run, false);
     let (mut has_moved, flagged) = (false, if plan.origin.is_some() { JUDGE } else { SUBJECT });
+    let mut is_cap_shared = plan.shares_cap;
     tally.read(folder, |entry| {
         match entry {
             Entry::Run(RunEvent::Opened { plan, .. }) if *plan != plan_hash.to_string() => {
@@ -157,7 +161,7 @@ fn read_past(folder: &RunFolder, plan: &Plan) -> Result<Past, Failure> {
                     ) => Some(base_url.clone()),
                     _ => None,
                 };
-                limits = *latest;
+                (limits, is_cap_shared) = (*latest, false);
                 has_moved = url(endpoints.get(flagged))
                     != url(plan.models.get(flagged).map(|model| &model.endpoint));
             }
@@ -166,7 +170,19 @@ fn read_past(folder: &RunFolder, plan: &Plan) -> Result<Past, Failure> {
         }
         Ok(())
     })?;
-    Ok(Past { tally, history, limits, is_own, has_moved })
+    Ok(Past { tally, history, limits, is_cap_shared, is_own, has_moved })
+}
+
+fn check_own_cap(given: RunLimits, shared: RunLimits) -> Result<(), Failure> {
+    let flag = match () {
+        () if shared.usd.is_some() && given.usd.is_none() => "--max-usd",
+        () if shared.tokens.is_some() && given.tokens.is_none() => "--max-tokens",
+        () => return Ok(()),
+    };
+    Err(Failure::input(
+        "this run shared its limit with later runs, which may have spent the rest",
+        format!("give it a limit of its own with {flag}, which counts what it has used so far"),
+    ))
 }
 
 /// Today's flags, and where there is none, the one that it was started with.

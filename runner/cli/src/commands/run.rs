@@ -88,7 +88,12 @@ pub fn find_baseline(
 
 /// The one that a plan pins.
 pub fn open_baseline(pinned: &BaselineUse) -> Result<Baseline, Failure> {
-    Ok(Baseline { pool: Found::at(pinned).open(Shown::Open)?, family: pinned.family.max(1) })
+    let pool = Found::at(pinned).open(Shown::Open)?;
+    if let Some(flaw) = pool.flaw() {
+        let hint = "finish it with `sealbench resume`, or name another";
+        return Err(Failure::input(format!("the baseline is {flaw}"), hint));
+    }
+    Ok(Baseline { pool, family: pinned.family.max(1) })
 }
 
 pub async fn play(

@@ -28,8 +28,16 @@ pub struct Member {
 }
 
 /// The name of one member's label or group.
-pub fn member_of(whole: &str, name: &str) -> String {
+fn member_of(whole: &str, name: &str) -> String {
     format!("{whole}-{}", runs::file_name(name))
+}
+
+/// What an earlier series has for this member: by its folder, its label or its group.
+pub fn part_of(earlier: &Path, name: &str) -> PathBuf {
+    let run = earlier.join(runs::file_name(name));
+    let file = run.with_added_extension("jsonl");
+    let found = [file, run].into_iter().find(|place| place.is_file() || runs::is_run(place));
+    found.unwrap_or_else(|| member_of(&earlier.to_string_lossy(), name).into())
 }
 
 impl Series<'_> {
@@ -51,7 +59,9 @@ impl Series<'_> {
         }
 
         let (mut made, mut spent, mut elapsed_ms) = (Vec::new(), Amount::ZERO, 0u64);
+        let (count, is_capped) = (due.len(), self.cap.tokens.is_some() || self.cap.usd.is_some());
         for (name, mut play, out) in due {
+            play.prepared.plan.shares_cap = is_capped && made.len() + 1 < count;
             check_spend_is_known(self.cap, spent, "run the rest by themselves")?;
             let limits = &mut play.prepared.plan.limits.run;
             *limits = limits.tighter(self.cap.less(spent, elapsed_ms));

@@ -1,5 +1,7 @@
 //! `sealbench run` with several models or variants: a run of each, and a ranking.
 
+use std::path::Path;
+
 use sealbench_engine::{History, Options};
 use sealbench_record::{RunFolder, seal};
 use sealbench_report::{Pool, Shown, rank};
@@ -8,7 +10,7 @@ use serde_json::json;
 
 use super::Done;
 use super::run::find_baseline;
-use super::series::{Member, Series, exit_of};
+use super::series::{Member, Series, exit_of, part_of};
 use crate::args::{RunArgs, SuiteArgs};
 use crate::failure::{Failure, printed};
 use crate::{runs, screen, views};
@@ -71,10 +73,10 @@ pub async fn run(args: &RunArgs, entrants: &[Entrant]) -> Done {
         prepared.plan.reuse = reused.as_ref().map(seal::refer_to).transpose()?;
         reused.iter().try_for_each(|run| history.reuse(run))?;
         let (ledger, family) = (args.filing.file_to.as_deref(), entrants.len() as u32);
-        let baseline = args
-            .baseline()
-            .map(|name| find_baseline(name, ledger, &prepared.plan, family))
-            .transpose()?;
+        let find = |name: &Path| find_baseline(name, ledger, &prepared.plan, family);
+        // Its own part of an earlier series, or else one baseline for all.
+        let own = |name| find(&part_of(name, &entrant.name(&args.suite))).or_else(|_| find(name));
+        let baseline = args.baseline().map(own).transpose()?;
         members.push(Member { name: entrant.name(&args.suite), prepared, baseline, history });
     }
     let cap = members[0].prepared.plan.limits.run;

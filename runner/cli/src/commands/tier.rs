@@ -1,6 +1,6 @@
 //! `sealbench tier`: several suites' slices under one cap, compared set by set.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use sealbench_record::RunFolder;
@@ -8,11 +8,12 @@ use sealbench_suite::{Overrides, Set, Tier};
 use serde_json::json;
 
 use super::run::find_baseline;
-use super::series::{Member, Series, exit_of, member_of};
+use super::series::{Member, Series, exit_of, part_of};
 use super::{Done, block_on};
 use crate::args::PlayArgs;
 use crate::failure::{Failure, printed};
 use crate::filing::FilingArgs;
+use crate::screen::Text;
 use crate::{runs, screen, views};
 
 #[derive(Args)]
@@ -29,7 +30,7 @@ pub struct TierArgs {
     /// An earlier tier's --out, --label or --group, or a folder of SET.jsonl baseline files
     /// [with no value: each suite's promoted baseline]
     #[arg(long, value_name = "NAME", num_args = 0..=1)]
-    baseline: Option<Option<String>>,
+    baseline: Option<Option<PathBuf>>,
     /// Print each set's report.json in place of the table
     #[arg(long)]
     json: bool,
@@ -53,10 +54,11 @@ pub fn tier(args: TierArgs) -> Done {
                 Overrides { subject: options.overrides.subject, other_caps: cap, ..overrides };
             let prepared = sealbench_engine::prepare(&suite, options, &mut Vec::new()).await?;
             let name = name.unwrap_or_else(|| prepared.plan.name.clone());
-            let find = |earlier: &Option<String>| {
+            let find = |earlier: &Option<PathBuf>| {
                 let own =
                     earlier.as_deref().map(|earlier| part_of(earlier, &name)).unwrap_or_default();
                 find_baseline(&own, args.filing.file_to.as_deref(), &prepared.plan, family)
+                    .inspect_err(|_| say_lacking(&name))
             };
             let baseline = args.baseline.as_ref().map(find).transpose()?;
             members.push(Member { name, prepared, baseline, history: Default::default() });
@@ -78,12 +80,8 @@ pub fn tier(args: TierArgs) -> Done {
     })
 }
 
-/// What an earlier tier has for this set.
-fn part_of(earlier: &str, set: &str) -> PathBuf {
-    let run = Path::new(earlier).join(runs::file_name(set));
-    let places = [run.with_added_extension("jsonl"), run];
-    places
-        .into_iter()
-        .find(|place| place.is_file() || runs::is_run(place))
-        .unwrap_or_else(|| member_of(earlier, set).into())
+fn say_lacking(set: &str) {
+    let file = format!("{}.jsonl", runs::file_name(set));
+    let note = format!("the set `{set}` has no baseline: no {file}, run, group or label");
+    Text::default().line(note).print_to_stderr();
 }

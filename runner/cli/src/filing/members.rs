@@ -50,6 +50,15 @@ pub fn promoted(
     decision.map(|decision| Members::promoted_by(&ledger, &state, decision)).transpose()
 }
 
+/// Tells whether a run is none of those that were invalidated.
+pub fn still_stands(ledger: Option<&Path>) -> Result<impl Fn(&RunFolder) -> bool, Failure> {
+    let state = State::of(&ledger_at(ledger).read()?);
+    Ok(move |folder: &RunFolder| {
+        let mut invalidated = state.runs.iter().filter(|run| run.invalidated.is_some());
+        invalidated.all(|run| mismatch(folder, filed_seal(run)).is_some())
+    })
+}
+
 /// The group and the suite that a name stands for. `None` if there is no such group.
 pub fn choose_suite<'a>(
     state: &'a State,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anstyle::Style;
-use sealbench_report::{Change, Comparison, Listed, Mend, Resolution, Side, Verdict};
+use sealbench_report::{Change, Comparison, Listed, Mend, Pooled, Resolution, Side, Verdict};
 
 use super::format::{self, grouped, milliseconds, shell_word};
 use super::pooled;
@@ -29,12 +29,16 @@ pub fn comparison<'a>(text: &'a mut Text, found: &Comparison) -> &'a mut Text {
         Verdict::Inconclusive if found.hand_written => (GOOD, "no regression"),
         other => verdict(other),
     };
+    // The verdict is of the difference alone, and must not read as if all were well.
+    for gate in found.candidate.gates.iter().filter(|gate| gate.held == Some(false)) {
+        text.put(BAD, "gate failed: ").line(format!("{}: {}", gate.name, gate.detail));
+    }
     text.put(style, format!("{word}: ")).line(&found.reason);
     text.row("baseline", side(&found.baseline)).row("candidate", side(&found.candidate));
     if !found.hand_written {
         tests(text, found);
     }
-    found.resolution.iter().for_each(|open| resolution(text, open));
+    found.resolution.iter().for_each(|open| resolution(text, open, &found.candidate.pooled));
     let [before, now] = [&found.baseline, &found.candidate].map(|side| pooled::play(&side.pooled));
     text.row("a play", format!("{}; before: {}", now.join(", "), before.join(", ")));
     super::metrics::changes(text, "metric", &found.metrics);
@@ -140,21 +144,23 @@ fn tests(text: &mut Text, found: &Comparison) {
     }
 }
 
-fn resolution(text: &mut Text, open: &Resolution) {
+fn resolution(text: &mut Text, open: &Resolution, side: &Pooled) {
+    let unit = if side.clusters < side.items { "cluster" } else { "item" };
+    let lacking = if open.needs_separate_runs { "run" } else { unit };
     let seen = match open.detectable {
         Some(drop) => format!("a drop of {:.1} points or more, four times in five", drop * 100.0),
-        None => "no drop at all: there are too few items".into(),
+        None => format!("no drop at all: there are too few {lacking}s"),
     };
     text.row("could show", seen);
     let each = if open.needs_separate_runs { "separate run" } else { "replicate" };
     let ways = [
-        open.items.map(|n| format::counted(n, "item")),
+        open.items.map(|n| format::counted((n * side.clusters).div_ceil(side.items.max(1)), unit)),
         open.replicates.map(|n| format!("{} a side", format::counted(n, each))),
     ];
     if let ways @ [_, ..] = &Vec::from_iter(ways.into_iter().flatten())[..] {
         text.row(
             "to settle",
-            format!("{:.1} points: about {}", open.target * 100.0, ways.join(", or ")),
+            format!("{:.1} points: at least about {}", open.target * 100.0, ways.join(", or ")),
         );
     }
 }
@@ -192,7 +198,7 @@ fn side(side: &Side) -> String {
 
 pub fn p_value(p: f64) -> String {
     let scientific = format!("{p:.*e}", SIGNIFICANT_DIGITS - 1);
-    if p < 1e-4 { scientific } else { scientific.parse().unwrap_or(p).to_string() }
+    if p > 0.0 && p < 1e-4 { scientific } else { scientific.parse().unwrap_or(p).to_string() }
 }
 
 fn list<T>(

@@ -188,6 +188,7 @@ async fn try_prepare(
         variant: suite.variant,
         cluster: suite.cluster,
         has_holdout: suite.has_holdout,
+        shares_cap: false,
         held_out,
         gates: suite.gates,
         plugins: plugins.iter().map(|plugin| plugin.pinned.clone()).collect(),

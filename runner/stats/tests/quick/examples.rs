@@ -109,7 +109,7 @@ fn a_case_regresses_only_if_its_failure_holds() {
         ("+", "-", "-+", Flaky, Regressed),
         ("+++", "-+-", "--", Regressed, Regressed),
         ("++", "+-", "--", Flaky, Regressed),
-        ("+-+", "---", "--", Same, Regressed),
+        ("+-+", "---", "--", Flaky, Regressed),
         ("-", "-", "", Same, Same),
         ("-+-", "+++", "", Fixed, Fixed),
         ("++-", "+++", "", Same, Same),
