@@ -5,6 +5,7 @@ mod number;
 
 use regex::Regex;
 use schemars::JsonSchema;
+use sealbench_checks::search;
 use sealbench_plugin::text::{self, quoted};
 use sealbench_plugin::{Episode, Finding, Item, Judge, Result, Verdict};
 use serde::Deserialize;
@@ -45,10 +46,8 @@ impl Settings {
             }
             Mode::Choice => choice::chosen(output).ok_or("no single choice"),
             Mode::Pattern => {
-                let pattern = Regex::new(self.pattern.as_deref().unwrap_or_default())?;
-                let last = pattern.captures_iter(output).last();
-                let group = last.and_then(|found| found.iter().skip(1).flatten().next());
-                group.map(|group| group.as_str()).ok_or("no match for the pattern")
+                let pattern = self.pattern.as_deref().unwrap_or_default();
+                search::last_group(pattern, output)?.ok_or("no match for the pattern")
             }
         })
     }

@@ -20,6 +20,7 @@ mod order;
 pub mod path;
 pub mod pool;
 mod reader;
+pub mod search;
 mod stored;
 pub mod subject;
 mod templated;

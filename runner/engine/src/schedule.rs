@@ -19,6 +19,7 @@ use crate::run::{Notice, Run};
 use crate::{Control, History, Prepared, aggregate, episode};
 
 const SYNC_EVERY: Duration = Duration::from_secs(1);
+const ALONE_FOR: Duration = Duration::from_millis(100);
 
 struct Schedule {
     run: Run,
@@ -66,8 +67,7 @@ pub async fn run(
     chores.spawn(schedule.clone().keep_synced());
     chores.spawn(schedule.clone().keep_to_time());
     let workers = run.plan.selection.planned.min(run.plan.concurrency.into());
-    let work_off_queue =
-        || JoinSet::from_iter((0..workers).map(|_| schedule.clone().work())).join_all();
+    let work_off_queue = || schedule.clone().work_off(workers);
     work_off_queue().await;
     if schedule.is_whole.load(Ordering::Relaxed) {
         let rows = std::mem::take(&mut *run.history.rows());
@@ -92,6 +92,19 @@ pub async fn run(
 }
 
 impl Schedule {
+    async fn work_off(self: Arc<Self>, workers: u64) {
+        let mut all = JoinSet::from_iter([self.clone().work()]);
+        // Where no call can wait, more workers only contend, which a short run does not repay.
+        let is_local = self.run.plan.models.is_empty()
+            && self.run.plan.apps.is_empty()
+            && self.run.plan.uncapped().is_empty();
+        if is_local && let Ok(Some(done)) = tokio::time::timeout(ALONE_FOR, all.join_next()).await {
+            return done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+        }
+        all.extend((1..workers).map(|_| self.clone().work()));
+        all.join_all().await;
+    }
+
     async fn work(self: Arc<Self>) {
         let run = &self.run;
         while let Some(due) = self.next() {

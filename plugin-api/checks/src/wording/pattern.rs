@@ -5,18 +5,16 @@ use sealbench_plugin::text::{cause, comparable, quoted};
 use sealbench_plugin::{Check, Finding, Item, Result};
 
 use super::Wording;
-use crate::fields;
+use crate::{fields, search};
 
 const KEY: &str = "regex";
 
 pub fn check(settings: &Wording, item: &Item, output: &str) -> Result<Option<Check>> {
     let Some(pattern) = &settings.regex else { return Ok(None) };
-    let regex = RegexBuilder::new(&filled(pattern, item)?)
-        .case_insensitive(settings.ignore_case)
-        .build()?;
+    let expression = filled(pattern, item)?;
     let shown = fill(pattern, |path| fields::text(KEY, path, item))?;
     let output = comparable(output, false);
-    let found = regex.find(&output).map(|found| found.as_str());
+    let found = search::first(&expression, settings.ignore_case, &output)?;
     let reason = format!(
         "expected a match for {}, got {}",
         quoted(&shown),
