@@ -7,7 +7,7 @@ pub mod members;
 use std::path::PathBuf;
 
 use clap::Args;
-use sealbench_ledger::{Ended, Event, Ledger, Started, State, Status, subject_of};
+use sealbench_ledger::{Ended, Event, Ledger, Started, State, subject_of};
 use sealbench_record::{Amount, Origin, PLAN, Plan, RunFolder, Usd};
 use sealbench_report::SealedRun;
 
@@ -123,11 +123,7 @@ impl Filing {
         let ended = Ended {
             run: id_of(&run.folder)?,
             seal: run.seal.to_string(),
-            status: match report.status {
-                sealbench_report::Status::Complete => Status::Complete,
-                sealbench_report::Status::Incomplete => Status::Incomplete,
-                sealbench_report::Status::Invalid => Status::Invalid,
-            },
+            status: report.status,
             exit_code: report.exit_code,
             score: report.score.mean,
             reused_calls: report.reused_calls,

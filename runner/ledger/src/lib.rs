@@ -25,8 +25,9 @@ pub use cohort::{Cohort, CohortSuite, Declaration, Pins};
 pub use configuration::Configuration;
 pub use file::{Ledger, Writer};
 pub use promotion::{Challenge, Contest, DEFAULT_BASELINE, Decision, Pinned, Ruling, Signed, bar};
-pub use row::{Ended, Event, Row, Started, Status};
+pub use row::{Ended, Event, Row, Started};
 pub use run::{Run, subject_of};
+pub use sealbench_record::Status;
 pub use state::{Draws, State};
 
 /// The version of a row.

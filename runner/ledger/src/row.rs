@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sealbench_record::{Amount, RunLimits, StopReason};
+use sealbench_record::{Amount, RunLimits, Status, StopReason};
 use serde::{Deserialize, Serialize};
 
 use crate::{Challenge, Cohort, Decision};
@@ -71,12 +71,4 @@ pub struct Ended {
     /// What counted against its limits, over all its resumes.
     pub charged: Amount,
     pub stop: Option<StopReason>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Complete,
-    Incomplete,
-    Invalid,
 }

@@ -24,6 +24,7 @@ mod outside;
 mod plan;
 mod reopen;
 pub mod seal;
+mod status;
 mod transcript;
 
 pub use aggregate::{Aggregated, Direction, Figure};
@@ -50,6 +51,7 @@ pub use plan::{
     Skipped, SubjectFlags,
 };
 pub use reopen::Reopened;
+pub use status::Status;
 pub use transcript::{Echo, Message, Record, RecordList, TokenLogprob, Tool, ToolCall, speaker};
 
 /// The version of the run folder's files.

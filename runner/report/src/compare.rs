@@ -23,12 +23,6 @@ pub struct Baseline {
     pub family: u32,
 }
 
-impl From<Pool> for Baseline {
-    fn from(pool: Pool) -> Self {
-        Self { pool, family: 1 }
-    }
-}
-
 struct Evidence<'a> {
     baseline: &'a Pool,
     candidate: &'a Pool,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sealbench_record::{Import, Limit, Outcome, Stop, StopReason};
+use sealbench_record::{Import, Limit, Outcome, Status, Stop, StopReason};
 use sealbench_stats::Estimate;
 use serde::{Deserialize, Serialize};
 
@@ -72,14 +72,6 @@ pub struct Report {
     pub elapsed_ms: u64,
     pub digest: String,
     pub baseline: Option<Comparison>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Complete,
-    Incomplete,
-    Invalid,
 }
 
 /// What the process ends with. Outside programs rely on these numbers.

@@ -1,6 +1,5 @@
 //! `sealbench plugin`.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
@@ -115,13 +114,8 @@ async fn build(source: &Path, out: Option<PathBuf>, data: &[String]) -> Done {
     let bytes = package.standalone()?;
 
     // By a rename, so that a watch never reads half of it.
-    let folder = out.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-    let written = std::fs::create_dir_all(folder).and_then(|()| {
-        let readable = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(folder)?;
-        file.write_all(&bytes)?;
-        Ok(file.persist(&out).map(drop)?)
-    });
+    let folder = std::fs::create_dir_all(out.parent().unwrap_or(&out));
+    let written = folder.and_then(|()| crate::files::replace(&out, &bytes));
     written.map_err(Error::at(&out))?;
     let found = Inspection { pin: Some(blake3::hash(&bytes).to_string()), ..found };
     let size = indicatif::DecimalBytes(bytes.len() as u64);
